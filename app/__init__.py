@@ -1,0 +1,1 @@
+"""The dashboard: Dash on Flask."""

@@ -1,0 +1,1 @@
+"""Style sheets, scripts and icons, all served by the dashboard itself."""

@@ -1,0 +1,1 @@
+"""All that MarrowMap knows about cytometry, free of web and queue code."""

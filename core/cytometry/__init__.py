@@ -1,0 +1,1 @@
+"""From instrument files and sample sheets to clean, comparable events."""

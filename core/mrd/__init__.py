@@ -1,0 +1,1 @@
+"""Counting residual leukaemic cells, with limits and a verdict."""

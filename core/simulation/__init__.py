@@ -1,0 +1,1 @@
+"""Simulated marrow and blood, with the truth known for every cell."""

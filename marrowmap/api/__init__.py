@@ -1,0 +1,1 @@
+"""The analyses from files, with no server or account."""
