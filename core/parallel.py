@@ -37,7 +37,7 @@ def map_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def map_rows(function: Callable[[slice], R], rows: int, *, least: int = 32_768) -> list[R]:
-    """Call ``function`` on one slice of ``range(rows)`` per core, each of ``least`` rows or more."""
+    """Call ``function`` on a slice of ``range(rows)`` per core, of ``least`` rows or more."""
     parts = max(1, min(CORES, rows // least))
     slices = [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
     return [function(slices[0])] if parts == 1 else list(map_threads(function, slices))

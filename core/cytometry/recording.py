@@ -43,7 +43,7 @@ class Recording:
     spillover: Spillover | None = None
     """The matrix that the file offers. Whether to apply it is decided in preparation."""
     no_spillover_reason: str = ""
-    """Why a matrix in the file is not offered: it has no numbers, or the format says it is applied."""
+    """Why a matrix in the file is not offered: it has no numbers, or is already applied."""
     keywords: Mapping[str, str] = field(default_factory=dict)
     """Allow-listed keywords only, in upper case: none that can identify a patient."""
     non_finite: int = 0
