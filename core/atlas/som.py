@@ -1,0 +1,35 @@
+"""A self-organising map, the quantizer of FlowSOM (Van Gassen et al. 2015)."""
+
+from math import isqrt
+
+import numpy as np
+
+from marrowmap.core.arrays import Events, Floats, Integers
+from marrowmap.core.atlas.quantization import node_sums
+
+_ROUNDS = 40
+_CELLS_PER_NODE = 400
+_FINAL_RADIUS = 0.25
+
+
+def grid(k: int) -> Integers:
+    """The places (K, 2) of the nodes on the squarest grid that holds them."""
+    return np.transpose(np.divmod(np.arange(k), isqrt(k - 1) + 1))
+
+
+def fit_som(events: Events, k: int, *, seed: int = 0) -> Floats:
+    """The codes (K, markers) of Kohonen's batch map, in the order of ``grid(k)``.
+
+    In each round, on a fresh draw, a node moves to the mean of the cells near it on the grid.
+    The Gaussian neighbourhood shrinks from half the grid to a quarter of one step.
+    """
+    rng = np.random.default_rng(seed)
+    places = grid(k)
+    apart = np.square(places[:, None] - places[None]).sum(axis=2)
+    codes = events[rng.choice(len(events), k, replace=len(events) < k)].astype(np.float64)
+    for radius in np.geomspace(places.max() / 2, _FINAL_RADIUS, _ROUNDS):
+        counts, sums = node_sums(events[rng.integers(len(events), size=_CELLS_PER_NODE * k)], codes)
+        pull = np.exp(-apart / (2 * radius**2))
+        mass = (pull @ counts)[:, None]
+        np.divide(pull @ sums, mass, out=codes, where=mass > 0)
+    return codes
