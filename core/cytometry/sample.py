@@ -21,11 +21,11 @@ class LabValue:
 
     state: Literal["measured", "below", "above", "negative", "positive", "not done"]
     percent: float | None = None
-    """The value if measured, or the bound if below or above."""
+    """The value if measured, or the bound if below or above. None if below an unstated limit."""
 
     def __str__(self) -> str:
         if self.percent is None:
-            return self.state
+            return "<LOQ" if self.state == "below" else self.state
         sign = {"below": "<", "above": ">"}.get(self.state, "")
         return f"{sign}{np.format_float_positional(self.percent, trim='-')}%"
 
