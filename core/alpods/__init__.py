@@ -1,0 +1,1 @@
+"""ALPODS (Ultsch et al.): population rules that explain a diagnosis."""
