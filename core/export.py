@@ -8,8 +8,8 @@ from collections.abc import Iterable
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?%?")
 _SIGNS = "=+@＝＋－＠-"
 # Where the locale splits on semicolons or tabs, a cell starts after each of those too.
-_FORMULA = re.compile(rf"(^|[;\t\r\n])(?=['\s\"]*[{_SIGNS}])")
-_DISARMED = re.compile(rf"(^|[;\t\r\n])'(?=['\s\"]*[{_SIGNS}])")
+_FORMULA = re.compile(rf"(^|[;\t\r\n])(?=['\s\"]{{0,64}}[{_SIGNS}])")
+_DISARMED = re.compile(rf"(^|[;\t\r\n])'(?=['\s\"]{{0,64}}[{_SIGNS}])")
 
 
 def csv_bytes(header: Iterable[object], rows: Iterable[Iterable[object]]) -> bytes:

@@ -58,8 +58,10 @@ def is_clutter(name: str) -> bool:
 class _SmallReads(io.BufferedReader):
     """zipfile loads the whole directory in one read, before its length can be checked."""
 
+    capped = True
+
     def read(self, size: int | None = -1, /) -> bytes:
-        if size and size > limits.ARCHIVE_MEMBERS * 1024:
+        if self.capped and size and size > limits.ARCHIVE_MEMBERS * 1024:
             raise InputError(_TOO_MANY)
         return super().read(size)
 
@@ -70,6 +72,7 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
         with _SmallReads(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
             if len(archive.infolist()) > limits.ARCHIVE_MEMBERS:
                 raise InputError(_TOO_MANY)
+            file.capped = False
             yield archive
     except InputError:
         raise

@@ -52,8 +52,7 @@ def parse_date(text: str, *, day_first: bool | None = None) -> datetime.date | N
     if day_first is not None:
         order = "day" if day_first else "month"
         raise InputError(
-            f"{quoted(text)} is not a date with the {order} first, as the others are. "
-            "Write it like 2024-03-31."
+            f"{quoted(text)} is not a date with the {order} first. Write it like 2024-03-31."
         )
     if len(dates := set(readings.values())) > 1:
         one, other = (f"{date.day} {date:%B %Y}" for date in readings.values())

@@ -52,7 +52,7 @@ def _datasets(file: BinaryIO) -> tuple[Dataset, Dataset]:
     first = read_dataset(file, 0)
     if first is None:
         raise InputError(f"the FCS header is damaged. {COPY_AGAIN}")
-    following = first.count("$NEXTDATA", default=0)
+    following = max(0, int(first.number("$NEXTDATA") or 0))
     second = read_dataset(file, following) if following else None
     if second is None:
         # Exports often keep a stale $NEXTDATA, but half an LMD would pass for a whole file.

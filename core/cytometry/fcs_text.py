@@ -104,7 +104,8 @@ def parse_text(segment: bytes) -> dict[str, str]:
         value = next(words, "")
         if _NEVER_A_VALUE.fullmatch(value):
             # The writer failed to escape a delimiter, as in CD3/CD19, which put us out of step.
-            keywords[previous] = f"{keywords.get(previous, '')}{chr(segment[0])}{keyword}"
+            if len(cut := keywords.get(previous, "")) < 1000:
+                keywords[previous] = f"{cut}{chr(segment[0])}{keyword}"
             keyword = value
             continue
         previous = keyword.upper()

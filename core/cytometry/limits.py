@@ -4,7 +4,7 @@ EVENTS = 50_000_000
 CHANNELS = 1_000
 VALUES = 1_000_000_000
 """Events times channels: 4 GB in memory."""
-KEYWORD_BYTES = 16 * 2**20
+KEYWORD_BYTES = 8 * 2**20
 TABLE_BYTES = 16 * 2**30
 
 SHEET_BYTES = 16 * 2**20

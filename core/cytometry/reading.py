@@ -16,6 +16,8 @@ def naming(name: str) -> Iterator[None]:
     except InputError as error:
         error.args = (f"{name}: {error}",)
         raise
+    except MemoryError:
+        raise InputError(f"{name}: there is not enough memory to read it. Export less.") from None
     except OSError as error:
         cause = (error.strerror or "damaged data").lower()
         raise InputError(f"{name}: cannot be read ({cause}). Check the file.") from error

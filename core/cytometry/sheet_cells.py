@@ -71,6 +71,7 @@ _HEADERS = {
     )
     | _words("flow, MFC"),
 }
+_MEANINGS = {word: m for m, synonyms in _HEADERS.items() for word in (fold(m), *synonyms)}
 _KINDS = {
     Kind.DIAGNOSIS: _words(
         "diagnosis, Dx, Dg, diag, diagnostic, Diagnose, Erstdiagnose, ED, diagnosi, diagnóstico, "
@@ -105,15 +106,14 @@ _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "?", "unkn
 _AMOUNT = re.compile(
     r"(?:(?P<word>neg|pos)[a-z]*\.?[(:]?)?(?P<sign>[<>]=?|[≤≥])?\+?"
     r"(?P<number>[0-9]*[.,]?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+)"
-    r"(?:(?:e|(?P<power>[x×*]10\^?))(?P<exponent>[-+]?[0-9]{1,2}))?(?P<unit>%)?\)?"
+    r"(?:(?:e|(?P<power>[x×*]10(?:\^|(?=-))))(?P<exponent>[-+]?[0-9]{1,2}))?(?P<unit>%)?\)?"
 )
 
 
 def header_meaning(header: str) -> Meaning:
     # A hint such as "(dd/mm/yyyy)" or "(%)" does not change what a column is.
     key = fold(re.sub(r"[(\[][dmyjat/. -]+[)\]]", "", header, flags=re.IGNORECASE))
-    matches = (m for m, synonyms in _HEADERS.items() if key == fold(m) or key in synonyms)
-    return next(matches, Meaning.LABEL)
+    return _MEANINGS.get(key, Meaning.LABEL)
 
 
 def is_missing(text: str) -> bool:
@@ -136,7 +136,8 @@ def parse_lab_value(text: str) -> LabValue | None:
     """Read an MRD result; None if blank. A number is a percentage, with or without the sign."""
     if is_missing(text):
         return None
-    plain = "".join(unicodedata.normalize("NFKC", text[:100]).casefold().split())
+    plain = " ".join(unicodedata.normalize("NFKC", text[:100]).casefold().split())
+    plain = re.sub(r"(?<![0-9]) | (?![0-9])| (?=[0-9]{3}(?![0-9]))", "", plain)  # Not in "1 5".
     plain = plain.replace("−", "-").replace("é", "e")
     if amount := _AMOUNT.fullmatch(plain):
         return _amount(amount, text)

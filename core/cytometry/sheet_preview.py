@@ -93,11 +93,12 @@ def parse_cell(meaning: Meaning, text: str, *, day_first: bool | None = None) ->
 def preview_lines(
     headers: Sequence[str], lines: Sequence[Line], *, day_first: bool | None = None
 ) -> Preview:
-    """Read rows of text, each with a cell for every header."""
+    """Read rows of text, each with a cell for every header. One header has to mean the file."""
     texts = [[line.cells[i] for line in lines] for i in range(len(headers))]
     meanings = _meanings(headers, texts)
     columns = tuple(map(Column, distinct(headers), meanings))
-    dates = texts[meanings.index(Meaning.DATE)] if Meaning.DATE in meanings else []
+    meant = dict(zip(meanings, texts, strict=True))
+    dates = meant.get(Meaning.DATE, [])
     if day_first is None and dates:
         day_first = _date_order(headers[meanings.index(Meaning.DATE)], dates)
 
@@ -107,7 +108,7 @@ def preview_lines(
         if meaning is Meaning.FILE:
             read = _flag_repeats(read, lines)
         elif meaning is Meaning.MRD_MOLECULAR:
-            read = _flag_thousands(read)
+            read = _flag_thousands(read, [*column, *meant.get(Meaning.MRD_FLOW, [])])
         cells.append(read)
     rows = tuple(
         Row(line.number, row, _sample(columns, row))
@@ -131,8 +132,6 @@ def _meanings(headers: Sequence[str], texts: Sequence[Sequence[str]]) -> list[Me
             raise InputError(f"the columns {both} both mean {meaning}. Rename one of them.")
         for i in claims:
             meanings[i] = meaning
-    if Meaning.FILE not in meanings:
-        raise InputError("no column is headed “file”. Add one that names each sample's file.")
     return meanings
 
 
@@ -178,13 +177,14 @@ def _flag_repeats(cells: Sequence[Cell], lines: Sequence[Line]) -> list[Cell]:
     ]
 
 
-def _flag_thousands(cells: Sequence[Cell]) -> list[Cell]:
-    """Doubt 1,234 unless the column shows decimal commas, and 1.234 where it does."""
-    grouped = re.compile(r"(?<![0-9])[1-9][0-9]{0,2}([.,])[0-9]{3}(?![0-9.,eE])")
-    plain = " ".join(cell.text for cell in cells if not grouped.search(cell.text))
+def _flag_thousands(cells: Sequence[Cell], results: Sequence[str]) -> list[Cell]:
+    """Doubt 1,234 unless other results have decimal commas, and 1.234 where they do."""
+    grouped = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}([.,])[0-9]{3}(?![0-9.,eE])")
+    plain = " ".join(text for text in results if not grouped.search(text))
     marks = set(re.findall(r"[0-9]([.,])[0-9]", plain)) or {"."}
+    advice = "could be in thousands. Remove the separator or, if it is a decimal, end it with a 0."
     return [
-        Cell(cell.text, problem=f"{quoted(cell.text)} could be in thousands. Add a decimal place.")
+        Cell(cell.text, problem=f"{quoted(cell.text)} {advice}")
         if (match := grouped.search(cell.text)) and match[1] not in marks
         else cell
         for cell in cells

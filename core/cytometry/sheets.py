@@ -14,6 +14,7 @@ from marrowmap.core.cytometry.sample import SampleInfo
 from marrowmap.core.cytometry.sheet_cells import Meaning, header_meaning
 from marrowmap.core.cytometry.sheet_matching import locate
 from marrowmap.core.cytometry.sheet_preview import Column, Preview, preview_lines
+from marrowmap.core.cytometry.table_layout import is_number
 from marrowmap.core.cytometry.text import DELIMITERS, Line, read_text, split
 from marrowmap.core.errors import InputError
 from marrowmap.core.export import original_text
@@ -94,22 +95,19 @@ def looks_like_sheet(path: Path, form: Container) -> bool:
 
 def _lists_samples(lines: Sequence[Line]) -> bool:
     for place, line in enumerate(lines):
-        meanings = [header_meaning(cell) for cell in line.cells[: limits.SHEET_COLUMNS]]
+        meanings = [header_meaning(cell) for cell in line.cells[: limits.CHANNELS]]
         if Meaning.FILE not in meanings and len(set(meanings) - {Meaning.LABEL}) < 2:
             continue
-        # Events may come with such columns too, or under a title such as "File: a.fcs". But then
-        # those columns repeat or hold measurements.
-        key = min((m for m in meanings if m is not Meaning.LABEL), key=list(Meaning).index)
-        column = meanings.index(key)
-        below = [row.cells for row in lines[place + 1 :] if column < len(row.cells)]
-        names = [row[column] for row in below if row[column]]
-        if not any(re.search(r"[^\W\deE]", cell) for row in below[1:] for cell in row):
-            if len(below) > 2 and sum(map(bool, line.cells)) < sum(map(bool, below[-1])):
-                continue
-            if key is not Meaning.FILE or any(re.fullmatch(r"-?\d+[.,]\d+", n) for n in names):
-                continue
-        if len(names) < 10 or len(set(names)) > (len(names) // 2 if key is Meaning.FILE else 1):
+        if any(cell.casefold().endswith((".fcs", ".lmd")) for cell in line.cells):
+            continue  # A title over a table of events: "File:", "a.fcs".
+        rows = [row.cells for row in lines[place + 1 :]]
+        cells = [cell for row in rows for cell in row if cell]
+        if 2 * sum(map(is_number, cells)) <= len(cells):
             return True
+        if Meaning.FILE in meanings and sum(map(bool, rows[-1])) <= sum(map(bool, line.cells)) + 1:
+            # Events may have a column that names their file too, but there it repeats.
+            files = [row[i] for row in rows if (i := meanings.index(Meaning.FILE)) < len(row)]
+            return 2 * len(set(files)) > len(files)
     return False
 
 

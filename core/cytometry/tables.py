@@ -20,11 +20,13 @@ from marrowmap.core.cytometry.table_layout import GROUPING, HEAD_BYTES, MISSING,
 from marrowmap.core.cytometry.text import read_text
 from marrowmap.core.errors import InputError
 
+_THOUSANDS = {".": ",", ",": ".", "": ""}
 _COUNTER = re.compile(
-    r"(unnamed: ?\d+|x|x\.1|\.\.\.1|v1|#|n|no|nr|id|idx|index|"
-    r"(row|event|cell)s?[ ._]?(#|id|no|nr|num|number|index|count|names)?)\.?",
-    re.IGNORECASE,
+    r"(row|event|cell)s?[ ._]?(#|id|no\.?|nr\.?|num|number|index|count|names)?|index", re.IGNORECASE
 )
+_MAYBE_COUNTER = re.compile(r"unnamed: ?\d+|x|x\.1|\.\.\.1|#|n|no\.?|nr\.?|id|idx", re.IGNORECASE)
+_SIGNAL = re.compile(r"^(time|fs|ss|fl ?\d)|cd\d|-[ahw]$", re.IGNORECASE)
+_SUMMARY = re.compile(rb"\s*(totals?|sum|mean|average|median|moyenne|summe|mittelwert):?\s*", re.I)
 
 
 def read_table(path: Path, name: str) -> Recording:
@@ -57,7 +59,8 @@ def _read_columns(file: BinaryIO, layout: Layout, encoding: str) -> list[Events]
     for batch in _batches(file, layout, encoding):
         check_size(events + batch.num_rows, len(layout.numeric))
         block = np.empty((batch.num_rows, len(layout.numeric)), np.float32, order="F")
-        for i, (column, cells) in enumerate(zip(layout.numeric, batch.columns, strict=True)):
+        for i, column in enumerate(layout.numeric):
+            cells = batch.column(column)
             try:
                 block[:, i] = _numbers(cells, layout.decimal)
             except pa.ArrowInvalid:
@@ -70,7 +73,17 @@ def _read_columns(file: BinaryIO, layout: Layout, encoding: str) -> list[Events]
                 ) from None
         blocks.append(block)
         events += len(block)
+        _refuse_summary(batch, layout)
     return blocks
+
+
+def _refuse_summary(batch: Any, layout: Layout) -> None:
+    """A row of totals or means under the events would pass for one more of them."""
+    for column in set(range(batch.num_columns)) - set(layout.numeric):
+        last = batch.column(column)[-20:].to_pylist()
+        for cell in last:
+            if cell and _SUMMARY.fullmatch(cell) and last.count(cell) == 1:
+                raise InputError(f"the row {quoted(cell.decode())} is not an event. Delete it.")
 
 
 def _batches(file: BinaryIO, layout: Layout, encoding: str) -> Iterator[Any]:
@@ -96,7 +109,6 @@ def _batches(file: BinaryIO, layout: Layout, encoding: str) -> Iterator[Any]:
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.binary()),
-                include_columns=[names[i] for i in layout.numeric],
                 null_values=MISSING,
                 strings_can_be_null=True,
             ),
@@ -130,15 +142,15 @@ def _numbers(cells: Any, decimal: str) -> Floats:
 
 def _tidy(cells: Any, decimal: str) -> Any:
     """Remove padding and thousands separators, where those are rightly placed."""
-    group = f"[{GROUPING}{'.' if decimal == ',' else ','}]"
+    group = f"[{GROUPING}{_THOUSANDS[decimal]}]"
     cells = pc.replace_substring(pc.utf8_trim_whitespace(cells.cast(pa.string())), "−", "-")
     grouped = pc.match_substring_regex(
-        cells, rf"^[-+]?\d{{1,3}}({group}\d{{3}})+([{decimal}]\d*)?$"
+        cells, rf"^[-+]?\d{{1,3}}({group}\d{{3}})+([{decimal or '.'}]\d*)?$"
     )
     # Elsewhere the separator becomes something that no number holds.
     cells = pc.if_else(grouped, *(pc.replace_substring_regex(cells, group, by) for by in ("", "?")))
     cells = pc.replace_substring_regex(cells, f"^({'|'.join(MISSING)})$", "nan")
-    return pc.replace_substring(cells, ",", ".")
+    return pc.replace_substring(cells, ",", ".") if decimal == "," else cells
 
 
 def _first_unreadable(cells: Any, decimal: str) -> int:
@@ -196,15 +208,20 @@ def _not_a_channel(header: str, index: int, column: Floats) -> str:
         raise InputError(
             f"the column {quoted(header)} is mostly blank, so most events would be lost. Delete it."
         )
-    if (present == np.round(present)).all() and not header.casefold().startswith("time"):
-        counts_up = (
-            len(present) > 4 and present[0] in (0, 1) and (np.diff(present[: 2**24]) == 1).all()
-        )
-        if counts_up or _COUNTER.fullmatch(header) or (index == 0 and not header):
-            return "row numbers"
+    if (present == np.round(present)).all() and _counts_rows(header, index, present):
+        return "row numbers"
     if not header:
         raise InputError(f"column {index + 1} has numbers but no header. Name or delete it.")
     return ""
+
+
+def _counts_rows(header: str, index: int, whole_numbers: Floats) -> bool:
+    first = whole_numbers[:100_000]
+    if _COUNTER.fullmatch(header) or (index == 0 and not header):
+        return True
+    if _MAYBE_COUNTER.fullmatch(header):
+        return len(np.unique(first)) == len(first)
+    return len(first) > 4 and not _SIGNAL.search(header) and bool((np.diff(first) == 1).all())
 
 
 def _channels(layout: Layout, columns: Sequence[int]) -> tuple[Channel, ...]:

@@ -12,7 +12,8 @@ import charset_normalizer
 from marrowmap.core.errors import InputError
 
 DELIMITERS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# A few accents cannot tell one Latin code page from another, so only the commonest is offered.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def read_text(path: Path, *, most: int) -> tuple[str, str]:
         whole = not file.read(1)
     if not whole and b"\0" not in data:  # Never cut a UTF-8 character in two.
         data = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
+    # The library ranks by how much the result is like prose, which no table of numbers is.
+    match = min(matches, key=lambda m: ("\0" in str(m), m.encoding != "utf_8"), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             "it is not an FCS, LMD, CSV or xlsx file. Export it in one of those formats."
