@@ -37,6 +37,7 @@ _SPILLOVER = np.array([
 # fmt: on
 # Units of signal per photoelectron: red detectors count the fewest photons, and so spread most.
 _PHOTOELECTRON = np.array([7, 3, 3, 6, 4, 5, 6, 4, 4], np.float32)
+_SPECK_SHARE = 0.004
 _COMPENSATION_ERROR = 0.02
 """Relative error of each coefficient in a file's matrix."""
 
@@ -107,7 +108,7 @@ INSTRUMENTS = (
 
 def pulse_heights(areas: Floats, rng: np.random.Generator) -> Floats:
     """FSC-H of single particles. A larger one takes longer to pass, so height lags behind area."""
-    jitter = 1 + 0.04 * rng.standard_normal(len(areas), np.float32)
+    jitter = 1 + 0.05 * rng.standard_normal(len(areas), np.float32)
     return 0.72 * areas * (areas / 50_000) ** -0.15 * jitter
 
 
@@ -123,6 +124,13 @@ def add_partners(
     side_by_side = rng.beta(0.6, 2.5, len(rows))
     heights[rows] = np.maximum(first, second) + side_by_side * np.minimum(first, second)
     light[rows] += partners
+
+
+def add_specks(light: Events, rng: np.random.Generator) -> None:
+    """Stick an aggregate of one antibody to a few events, in place: the dust on every real plot."""
+    rows = np.flatnonzero(rng.random(len(light), np.float32) < _SPECK_SHARE)
+    stains = rng.integers(STAINS.start, len(MARKERS), len(rows))
+    light[rows, stains] += rng.lognormal(np.log(1_000), 1.5, len(rows))
 
 
 def acquisition(events: int, rng: np.random.Generator, *, clog: bool) -> tuple[Floats, Mask]:

@@ -92,15 +92,16 @@ class Clone:
 
 def draw_clones(count: int, difficulty: Difficulty, rng: np.random.Generator) -> tuple[Clone, ...]:
     """A founding clone and its subclones, each of them as difficult as asked."""
+    reach = 0.4 if difficulty == "near-normal" else 1
     clones: list[Clone] = []
     while len(clones) < count:
         # Some founders have no subclone of their own difficulty within reach: start again.
         origin = str(rng.choice(list(_ORIGINS), p=list(_ORIGINS.values())))
-        founder = _clone(origin, _transformed(origin, rng))
+        founder = _clone(origin, _transformed(origin, reach, rng))
         clones = [founder] if _fits(founder, difficulty) else []
         for _ in range(12):
             if 0 < len(clones) < count:
-                subclone = _clone(origin, _mutated(founder.phenotype, 1, rng))
+                subclone = _clone(origin, _mutated(founder.phenotype, 1, reach, rng))
                 if _fits(subclone, difficulty) and all(
                     _gap(subclone, other) >= _SUBCLONE_GAP for other in clones
                 ):
@@ -119,27 +120,30 @@ def shift_clone(clone: Clone, difficulty: Difficulty, rng: np.random.Generator) 
     while True:
         centre = old.centre - rng.uniform(0.5, 1) * departure * strongest
         faded = Phenotype(centre, old.spread, old.gradient)
-        shifted = _clone(clone.origin, _mutated(faded, int(rng.integers(1, 3)), rng))
+        shifted = _clone(clone.origin, _mutated(faded, int(rng.integers(1, 3)), 1, rng))
         if shifted.separation >= SEPARATIONS[difficulty][0] and _gap(shifted, clone) >= _SHIFT_GAP:
             return shifted
 
 
-def _transformed(origin: str, rng: np.random.Generator) -> Phenotype:
+def _transformed(origin: str, reach: float, rng: np.random.Generator) -> Phenotype:
     row = NAMES.index(origin)
-    centre = LOG_MEDIANS[row] + rng.normal(0, 0.35 * np.maximum(MARKER_VARIATION, 0.35))
+    centre = LOG_MEDIANS[row] + rng.normal(0, 0.35 * MARKER_VARIATION)
     centre[_CD45] = max(centre[_CD45], _DIMMEST_CD45)
-    spread = SPREADS[row] * rng.uniform(0.85, 1.3, len(MARKERS))
+    spread = SPREADS[row] * rng.uniform(0.8, 1.2, len(MARKERS))
     gradient = rng.uniform(0.2, 1) * (_MATURATION + rng.normal(0, 0.15 * MARKER_VARIATION))
-    return _mutated(Phenotype(centre, spread, gradient), int(rng.integers(1, 5)), rng)
+    return _mutated(Phenotype(centre, spread, gradient), int(rng.integers(1, 5)), reach, rng)
 
 
-def _mutated(phenotype: Phenotype, changes: int, rng: np.random.Generator) -> Phenotype:
+def _mutated(
+    phenotype: Phenotype, changes: int, reach: float, rng: np.random.Generator
+) -> Phenotype:
+    """With ``changes`` aberrancies more, each going up to ``reach`` of the way."""
     centre, spread = phenotype.centre.copy(), phenotype.spread.copy()
     odds = np.array([odds for _, _, odds in _ABERRANCIES])
     for choice in rng.choice(len(odds), changes, replace=False, p=odds / odds.sum()):
         marker, intensity, _ = _ABERRANCIES[choice]
         column = MARKERS.index(marker)
-        centre[column] += rng.uniform(0.45, 1.05) * (math.log(intensity) - centre[column])
+        centre[column] += reach * rng.uniform(0.45, 1.05) * (math.log(intensity) - centre[column])
         # Aberrant expression is often a smear rather than a peak.
         spread[column] = rng.uniform(0.45, 0.95)
     return Phenotype(centre, spread, phenotype.gradient)

@@ -6,15 +6,17 @@ from typing import Self
 import numpy as np
 
 from marrowmap.core.arrays import Events, Floats, Integers
-from marrowmap.core.simulation.populations import IN_DENOMINATOR, MARKERS, SCATTER, STAINS
+from marrowmap.core.simulation.populations import IN_DENOMINATOR, MARKERS, STAINS
 
 # A large cell scatters more and carries more of every antigen: each marker's loading on its size.
 _SIZE = np.array([0.75, 0.65, 0.3, 0.35, 0.35, 0.25, 0.45, 0.2, 0.3, 0.3, 0.45])
 _CORRELATE = np.linalg.cholesky(np.outer(_SIZE, _SIZE) + np.diag(1 - _SIZE**2)).T.astype(np.float32)
 # Real populations have heavier tails than a log-normal: this share of cells strays further.
-_STRAY_SHARE, _STRAY_FACTOR = 0.04, 1.6
+_STRAY_SHARE, _STRAY_FACTOR = 0.05, 1.6
 # Per unit of side scatter, since granules are what glows. Strongest under blue and violet light.
 _AUTOFLUORESCENCE = np.array([30, 15, 55, 3, 5, 5, 6, 20, 30], np.float32) / 10_000
+_GLOW_SPREAD = 0.35
+_SSC = MARKERS.index("SSC")
 
 
 @dataclass(frozen=True)
@@ -58,5 +60,6 @@ class Mixture:
         light *= self.spreads.astype(np.float32).take(components, axis=0)
         light += self.centres.astype(np.float32).take(components, axis=0)
         np.exp(light, out=light)
-        light[:, STAINS] += light[:, SCATTER][:, 1:] * _AUTOFLUORESCENCE
+        glow = light[:, _SSC] * np.exp(_GLOW_SPREAD * rng.standard_normal(len(light), np.float32))
+        light[:, STAINS] += np.outer(glow, _AUTOFLUORESCENCE)
         return light

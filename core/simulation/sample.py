@@ -16,6 +16,7 @@ from marrowmap.core.simulation.instrument import (
     Instrument,
     acquisition,
     add_partners,
+    add_specks,
     disturb,
     pulse_heights,
 )
@@ -113,6 +114,7 @@ def acquire(
         doublets = np.flatnonzero(labels[rows] == DOUBLET)
         partners = cells.light(cells.choose(len(doublets), rng), rng)
         add_partners(block, heights, doublets, partners, rng)
+        add_specks(block, rng)
         disturb(block, heights, clogged[rows], rng)
         light[rows], values[rows] = block, instrument.record(block, heights, times[rows], rng)
 

@@ -21,7 +21,7 @@ _MARROW = np.array([p.marrow for p in POPULATIONS])
 _BLOOD = np.array([p.blood for p in POPULATIONS])
 _REGENERATION = np.array([p.regeneration for p in POPULATIONS])
 
-MARKER_VARIATION = np.array([0.15, 0.25, 0.8, 1.3, 1, 1, 1.5, 1, 0.8, 1.1, 0.6])
+MARKER_VARIATION = np.array([0.3, 0.4, 0.8, 1.4, 1, 1, 1.5, 1, 1, 1.3, 0.9])
 """How much each marker's brightness varies, relative to the others: CD33 most, scatter least."""
 _SHARE_VARIATION = np.array(
     [{"myeloid": 0.6, "precursor": 0.9, "haematogone": 2, "mast": 2}.get(n, 1.2) for n in _LINEAGES]
