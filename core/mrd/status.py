@@ -1,0 +1,56 @@
+"""The five statuses, the lab's settings that decide them, and a specimen's joint status."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Status(StrEnum):
+    """In order of precedence: a result takes the first that fits."""
+
+    POSITIVE = "positive"
+    BELOW_CUTOFF = "below-cutoff"
+    DETECTED = "detected"
+    INADEQUATE = "inadequate"
+    NOT_DETECTED = "not-detected"
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Status.POSITIVE: "Residual disease is present, at or above the cut-off.",
+    Status.BELOW_CUTOFF: "Residual disease is present and measurable, but under the cut-off.",
+    Status.DETECTED: "Leukaemic cells are present, but too few to measure reliably.",
+    Status.INADEQUATE: "Nothing was found, but this sample could hide a positive.",
+    Status.NOT_DETECTED: "No residual disease was found, down to the limit of detection.",
+}
+
+
+class Settings(BaseModel):
+    """A lab's reporting rules."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    cutoff: float = Field(0.1, gt=0, le=100, description="Flow cut-off, in percent")
+    detection_events: int = Field(20, ge=1, description="Fewest events that count as detected")
+    quantification_events: int = Field(50, ge=1, description="Fewest events that are quantified")
+    advised_events: int = Field(500_000, ge=1, description="A smaller denominator gets a note")
+    most_blood: float = Field(
+        50, gt=0, le=100, description="Percent of blood from which a negative is inadequate"
+    )
+
+
+def joint_status(statuses: Iterable[Status]) -> Status:
+    """The status of a specimen from those of its tubes, whose counts are never summed.
+
+    Disease in any tube is disease, and a negative needs every tube to be adequate.
+    """
+    return min(statuses, key=list(Status).index)
+
+
+def format_percent(percent: float) -> str:
+    """Two significant digits, never in scientific notation: "0.0041%"."""
+    return f"{float(f'{percent:.2g}'):.6f}".rstrip("0").rstrip(".") + "%"
