@@ -69,7 +69,7 @@ def _channel(dataset: Dataset, n: int, name: str) -> Channel:
     top = dataset.number(f"FLOWCORE_$P{n}RMAX") or dataset.number(f"$P{n}R")
     return Channel(
         name,
-        dataset.keywords.get(f"$P{n}S", ""),
+        dataset.keywords.get(f"$P{n}S") or dataset.keywords.get(f"$P{n}ANALYTE", ""),
         top if top and top > 0 else None,
         gain=dataset.number(f"$P{n}G") or 1.0,
         voltage=dataset.number(f"$P{n}V"),

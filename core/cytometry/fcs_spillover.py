@@ -1,10 +1,12 @@
 """The spillover matrix in an FCS file's keywords, tied to the file's own channels."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from marrowmap.core.arrays import Floats
 from marrowmap.core.cytometry.reading import quoted
 from marrowmap.core.cytometry.recording import Spillover
 
@@ -28,7 +30,7 @@ def read_spillover(
         if keywords.get(keyword, "0") == "0":
             continue
         try:
-            listed, matrix = _parse(keyword, keywords[keyword])
+            listed, matrix = _without_unrecorded(*_parse(keyword, keywords[keyword]), written)
             channels = [names[column] for column in _columns(keyword, listed, written)]
         except UnusableMatrixError as problem:
             problems.append(problem)
@@ -42,7 +44,7 @@ def read_spillover(
     return None
 
 
-def _parse(keyword: str, text: str) -> tuple[list[str], np.ndarray]:
+def _parse(keyword: str, text: str) -> tuple[list[str], Floats]:
     """Split ``n, n names, n × n numbers``."""
     count, *fields = (field.strip() for field in text.rstrip(", ").split(","))
     try:
@@ -55,6 +57,16 @@ def _parse(keyword: str, text: str) -> tuple[list[str], np.ndarray]:
     except (ValueError, OverflowError):
         raise UnusableMatrixError(f"{keyword} is not a square matrix of numbers.") from None
     return fields[:n], matrix / 100 if np.allclose(matrix.diagonal(), 100) else matrix
+
+
+def _without_unrecorded(
+    listed: list[str], matrix: Floats, written: Sequence[str]
+) -> tuple[list[str], Floats]:
+    """Drop the channels that an export left out, provided that none spills into the others."""
+    here = np.isin([_letters(name) for name in listed], [_letters(name) for name in written])
+    if not here.any() or matrix[np.ix_(~here, here)].any():
+        return listed, matrix
+    return list(itertools.compress(listed, here)), matrix[np.ix_(here, here)]
 
 
 def _columns(keyword: str, listed: Sequence[str], written: Sequence[str]) -> list[int]:

@@ -23,6 +23,7 @@ from marrowmap.core.cytometry.text import Line
 from marrowmap.core.errors import InputError
 
 Value: TypeAlias = str | Kind | datetime.date | LabValue | None
+_LAST_RESORT = ("path", "acquisitiondate")
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ def _meanings(headers: Sequence[str], texts: Sequence[Sequence[str]]) -> list[Me
             claims = own
         elif meaning is Meaning.KIND:  # "Type" may as well be blood or marrow.
             claims = [i for i in claims if _holds_kinds(texts[i])]
+        claims = [i for i in claims if fold(headers[i]) not in _LAST_RESORT] or claims
         if len(claims) > 1:
             both = " and ".join(quoted(headers[i]) for i in claims[:2])
             raise InputError(f"the columns {both} both mean {meaning}. Rename one of them.")

@@ -69,7 +69,7 @@ def find_layout(text: str) -> Layout:
     first_is_quoted = re.search(rf'[\r\n]"{re.escape(events[0][0])}"', text) is not None
     headers, labels = _headers(lines[:start], columns, reading.numbers, first_is_quoted)
     numeric = [i for i, cells in enumerate(columns) if _count_numbers(cells) >= _count_text(cells)]
-    decimal = _decimal_mark([cell for i in numeric for cell in columns[i]], reading.delimiter)
+    decimal = _decimal_mark([columns[i] for i in numeric], reading.delimiter)
     skip = lines[start].number - 1
     return Layout(reading.delimiter, decimal, skip, headers, labels, tuple(numeric))
 
@@ -164,11 +164,11 @@ def _are_row_names(cells: Sequence[str], quoted_in_file: bool) -> bool:
     return whole and all(int(a) < int(b) for a, b in itertools.pairwise(cells))
 
 
-def _decimal_mark(cells: Sequence[str], delimiter: str) -> str:
+def _decimal_mark(columns: Sequence[Sequence[str]], delimiter: str) -> str:
     """Point or comma, from the numbers that can be read in only one way."""
     shown: dict[str, str] = {}
     doubtful = ""
-    for cell in filter(is_number, cells):
+    for cell in filter(is_number, itertools.chain(*columns)):
         marks = re.findall("[.,]", cell)
         if _MAYBE_THOUSANDS.fullmatch(cell):
             doubtful = doubtful or cell
@@ -181,8 +181,17 @@ def _decimal_mark(cells: Sequence[str], delimiter: str) -> str:
             f"{quoted(shown[','])}. Export it again with one of them."
         )
     if doubtful and not shown and not (delimiter in ", " and "." in doubtful):
+        if any(map(_is_in_thousands, columns)):
+            return "." if "," in doubtful else ","
         raise InputError(
             f"{quoted(doubtful)} could be a decimal or be in thousands. Export it again without "
             "thousands separators, or with more decimal places."
         )
     return next(iter(shown), "." if doubtful else "")
+
+
+def _is_in_thousands(cells: Sequence[str]) -> bool:
+    """No format for decimals writes both 846 and 1,230: it would be 846,000, or else 1,23."""
+    marked = [cell for cell in cells if _MAYBE_THOUSANDS.fullmatch(cell)]
+    whole = [len(cell) for cell in cells if cell.isdecimal()]
+    return len(marked) >= 10 and any(c.endswith("0") for c in marked) and max(whole, default=0) == 3

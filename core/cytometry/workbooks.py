@@ -93,7 +93,7 @@ def _shown(value: object, number_format: str) -> str:
         return str(value).upper()
     if not isinstance(value, int | float):
         return str(value).strip()
-    number = Decimal(f"{value:.15g}")  # Excel's own precision.
+    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")  # Excel's own precision.
     pattern = re.sub(r"\[[^]]*\]", "", number_format.partition(";")[0])
     if "%" in pattern:
         number *= 100 if "%" in _LITERAL.sub("", pattern) else 1

@@ -190,6 +190,7 @@ def test_supplemental_text():
     [
         {"$SPILLOVER": "2,C,A,1,0.1,0.2,1"},
         {"spill": "2, c, a, 100, 10, 20, 100,"},
+        {"$SPILLOVER": "3,C,A,A-H,1,0.1,0,0.2,1,0,0,0,1"},
         {"$SPILLOVER": "2,3,1,1,0.1,0.2,1"},
         {"$SPILLOVER": "2,C,A", "SPILL": "2,C,A,1,0.1,0.2,1"},
     ],
@@ -202,10 +203,10 @@ def test_spellings_of_a_matrix(keywords):
 @pytest.mark.parametrize(
     ("keywords", "reason"),
     [
-        ({"SPILL": "2,A,Z,1,0,0,1"}, "“Z”, which is absent"),
+        ({"SPILL": "2,A,Z,1,0,0.1,1"}, "“Z”, which is absent"),
         ({"SPILL": "2,A,B,1,0,0"}, "not a square matrix"),
         ({"SPILL": "2,A,B,1,nan,0,1"}, "not a square matrix"),
-        ({"SPILL": "2,A,B,1,0,0,1", "$P1N": "FJComp-A"}, "already compensated"),
+        ({"SPILL": "2,A,B,1,0.1,0,1", "$P1N": "FJComp-A"}, "already compensated"),
         ({"$DFC1TO2": "20"}, "already compensated"),
         ({"$COMP": "2,1,0,0,1"}, "which channels"),
     ],

@@ -206,6 +206,12 @@ def test_day_and_month_are_asked_about_unless_the_sheet_shows_them(save):
         read_sheet(save("file,date\na,04/03/2024\nb,25/03/2024\nc,03/25/2024\n"))
 
 
+def test_the_day_of_sampling_beats_that_of_acquisition(save):
+    sheet = read_sheet(save("file,Acquisition date,Sample date\na,2024-03-05,2024-03-04\n"))
+    assert sheet.samples[0].date == MARCH_4
+    assert sheet.samples[0].labels == {"Acquisition date": "2024-03-05"}
+
+
 def test_the_preview_shows_every_problem(save):
     text = "file,Type,kind,mrd_flow\na,blood,??,150\n\n,marrow,Dx,neg\na,blood,FU,\n"
     preview = preview_sheet(save(text))

@@ -101,6 +101,13 @@ def test_a_table_longer_than_its_sampled_start(read, encoding):
     np.testing.assert_array_equal(recording.values, values.astype(np.float32))
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_whole_numbers_in_thousands(read, mark):
+    values = np.random.default_rng(0).integers(-500, 5000, (50, 2))
+    text = "A;B\n" + "".join(f"{a:,};{b:,}\n" for a, b in values).replace(",", mark)
+    np.testing.assert_array_equal(read(text).values, values)
+
+
 def test_labels_beside_or_under_the_names(read):
     body = "1.5,2,3\n4,5,6\n7,8,9\n"
     for header in (
