@@ -107,7 +107,9 @@ def upgrade() -> None:
         sa.Column("sha256", sa.String(), nullable=False),
         sa.Column("day_first", sa.Boolean(), nullable=True),
         sa.Column(
-            "state", sa.Enum("WAITING", "APPLIED", "DISCARDED", name="sheetstate"), nullable=False
+            "state",
+            sa.Enum("NEW", "WAITING", "APPLIED", "DISCARDED", name="sheetstate"),
+            nullable=False,
         ),
         sa.ForeignKeyConstraint(["cohort_id"], ["cohort.id"], name=op.f("fk_sheet_cohort_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sheet")),
@@ -153,6 +155,7 @@ def upgrade() -> None:
         sa.Column("events", sa.Integer(), nullable=False),
         sa.Column("channels", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("info", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("awaits_sheets", sa.Boolean(), nullable=False),
         sa.Column("tube_id", sa.Integer(), nullable=True),
         sa.Column("gates", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("problem", sa.String(), nullable=False),
