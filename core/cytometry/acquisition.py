@@ -35,12 +35,12 @@ class Acquisition:
         """All that a gate can be drawn on: the markers, and the channels that only gates use."""
         scatter = {s.marker: s for s in measured(self.tube.signals, {}) if s.marker in SCATTER}
         signals = scatter | self.match.signals
+        has_area = "FSC" in scatter and scatter["FSC"].pulse in ("A", "")
         for signal in self.tube.signals:
             if signal.role == "time":
                 signals.setdefault("Time", signal)
-            elif signal.detector == "FSC" and signal.pulse in ("H", "W"):
-                if "FSC" in scatter and scatter["FSC"].pulse in ("A", ""):
-                    signals.setdefault(f"FSC-{signal.pulse}", signal)
+            elif has_area and signal.detector == "FSC" and signal.pulse in ("H", "W"):
+                signals.setdefault(f"FSC-{signal.pulse}", signal)
         return signals
 
     def axis(self, name: str) -> Axis:
@@ -55,7 +55,7 @@ class Acquisition:
         else:
             high = float(np.quantile(draw(values), 0.999))
             stated = self.recording.channels[column].top or 0
-            bottom, top = 0.0, stated if high <= stated <= 20 * high else 1.5 * high
+            bottom, top = 0.0, stated if high <= stated <= 4 * high else 2 * high
         transform = Transform(kind="linear", bottom=bottom, top=top if top > bottom else bottom + 1)
         return Axis(name=name, transform=transform)
 
@@ -75,7 +75,9 @@ class Acquisition:
     def linear(self, name: str, rows: Integers) -> Floats:
         """Some events along one of ``signals``, compensated but not transformed."""
         weights = self.weights[:, self.signals[name].column]
-        return np.einsum("ij,j->i", self.recording.values[rows], weights)
+        values = self.recording.values
+        terms = [weights[column] * values[:, column][rows] for column in np.flatnonzero(weights)]
+        return np.sum(terms, axis=0)
 
     @cached_property
     def saturated(self) -> dict[int, Integers]:

@@ -89,7 +89,7 @@ def _in_imported_gate(acquisition: Acquisition) -> Mask:
     from marrowmap.core.cytometry.imported_gates import select  # FlowKit is slow to load.
 
     assert acquisition.panel.imported is not None
-    return select(acquisition.panel.imported, acquisition.recording, acquisition.compensation)
+    return select(acquisition.panel.imported, acquisition.recording, acquisition.weights)
 
 
 def _inside(gate: Gate, acquisition: Acquisition) -> Mask:

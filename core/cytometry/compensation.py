@@ -31,8 +31,7 @@ class Matrix(Frozen):
 
     @property
     def invertible(self) -> bool:
-        largest, *_, smallest = np.repeat(np.linalg.svdvals(np.array(self.rows)), 2)
-        return bool(largest < _WORST_CONDITION * smallest)
+        return bool(np.linalg.cond(np.array(self.rows)) < _WORST_CONDITION)
 
 
 class Compensation(Frozen):
@@ -42,6 +41,8 @@ class Compensation(Frozen):
     reason: str
     matrix: Matrix | None = None
     """The matrix that was applied, or the one that was passed over."""
+    misfit: bool = False
+    """Whether the events lack some of the spillover that the applied matrix subtracts."""
 
     @property
     def applied(self) -> bool:
@@ -81,16 +82,24 @@ def plan_compensation(
     if np.array_equal(spillover, np.eye(len(spillover))):
         return leave("missing", f"The matrix in {matrix.source} is the identity.")
     columns = _columns(recording, signals, matrix)
-    if _is_compensated(draw(recording.values)[:, columns], spillover):
+    values = draw(recording.values, 10_000)[:, columns].astype(np.float64)
+    absent, present = _find_spillover(values, spillover)
+    if absent and isinstance(choice, Matrix):
+        absent_if_swapped, present_if_swapped = _find_spillover(values, spillover.T)
+        if 3 * absent_if_swapped < min(absent, present_if_swapped):
+            raise InputError(
+                f"{recording.name}: its events fit the uploaded matrix only with its rows and "
+                "columns swapped. Upload it the other way round."
+            )
+    if absent and absent >= present:
         return leave(
             "already",
             f"The values lack the spillover that {matrix.source} describes, so they were "
             "compensated before export, or the matrix is not theirs.",
         )
     weights[np.ix_(columns, columns)] = np.linalg.inv(spillover)
-    whose = "The uploaded" if isinstance(choice, Matrix) else "The file's own"
-    reason = f"{whose} matrix ({matrix.source}) was applied to linear, uncompensated values."
-    return Compensation(state="applied", reason=reason, matrix=matrix), weights
+    reason = f"The values are linear and uncompensated, so the matrix in {matrix.source} applies."
+    return Compensation(state="applied", reason=reason, matrix=matrix, misfit=absent > 0), weights
 
 
 def _own_matrix(recording: Recording) -> Matrix | None:
@@ -121,23 +130,22 @@ def _columns(recording: Recording, signals: Sequence[Signal], matrix: Matrix) ->
         found = next(filter(None, readings), [])
         if len(found) != 1 or found[0] in columns:
             raise InputError(
-                f"{recording.name}: no single channel matches “{name}” in the matrix "
-                f"{matrix.source}. Upload a matrix for this tube, or use each file's own."
+                f"{recording.name}: no single channel matches “{name}” in the uploaded "
+                "matrix. Upload a matrix for this tube, or use each file's own."
             )
         columns += found
     return columns
 
 
-def _is_compensated(values: Floats, spillover: Floats) -> bool:
-    """Whether events (events, channels) lack the spillover that the matrix describes.
+def _find_spillover(values: Floats, spillover: Floats) -> tuple[int, int]:
+    """How many of the matrix's large entries are absent from the events, and how many present.
 
     Before compensation, no cell that is bright in one detector can be dimmer in another than
-    spillover alone makes it. So compensating again would send the bright cells far below zero,
-    where a matrix that is merely a little too strong sends them only a little.
+    spillover alone makes it. A matrix that is a little too strong breaks this rule by a little;
+    values that are compensated already break it outright. ``values`` is (events, channels).
     """
     if len(values) < 200:
-        return False
-    values = values.astype(np.float64)
+        return 0, 0
     compensated = values @ np.linalg.inv(spillover)
     ordered = np.sort(compensated.T)
     noise = np.abs(np.sort(values.T)[:, len(values) // 20])
@@ -149,6 +157,6 @@ def _is_compensated(values: Floats, spillover: Floats) -> bool:
         telling[source] = False
         if telling.any() and spilt[:, telling].min() > 0:
             seen = np.quantile(values[bright][:, telling] / spilt[:, telling], 0.25, axis=0)
-            absent += np.sum(seen < 0.35)
-            present += np.sum((seen >= 0.6) & (seen < 1.5))
-    return absent > present
+            absent += int(np.sum(seen < 0.35))
+            present += int(np.sum((seen >= 0.6) & (seen < 1.5)))
+    return absent, present

@@ -10,8 +10,8 @@ from marrowmap.core.arrays import Events, Floats
 from marrowmap.core.cytometry.transforms import Transform
 from marrowmap.core.parallel import map_rows
 
-_FINE_BITS = 18
-"""The low bits of a float32, which interpolate between table entries: 32 entries an octave."""
+_FINE_BITS = 17
+"""The low bits of a float32, which interpolate between table entries: 64 entries an octave."""
 _BLOCK = 256
 
 
@@ -20,7 +20,7 @@ def convert(values: Events, weights: Floats, transforms: Sequence[Transform]) ->
 
     Logicle has no closed form, so curved transforms are interpolated in a table. A float's leading
     bits index it, which spaces the entries logarithmically over all that a float32 can hold:
-    nothing is clipped, and the error stays near 1e-5 of the scale.
+    nothing is clipped, and the error stays under about 1e-5 of the scale.
 
     ``values`` is (events, channels) and ``weights`` (channels, markers). Returns (events, markers)
     in column-major order.

@@ -3,7 +3,7 @@
 import re
 
 _ = r"[-_./ ]?"
-_ALEXA = rf"(?:Alexa{_}(?:Fluor|Fl)?[™®]?|AF|Ax|AA|A){_}"
+_ALEXA = rf"(?:Alexa{_}(?:Fluor|Fl)?[™®]?|AF|Ax|A){_}"
 _ACCEPTORS = {
     "Cy5.5": rf"Cy(?:anine)?{_}5{_}5",
     r"Cy\1": rf"Cy(?:anine)?{_}([357])",
@@ -23,7 +23,9 @@ _SPELLINGS = {
     },
     "PE-Cy5.5": rf"PC{_}5{_}5|PE{_}Cy(?:anine)?{_}5{_}5",
     r"PE-Cy\1": rf"(?:PC|PE{_}Cy(?:anine)?){_}([57])",
-    "PE-Texas Red": rf"ECD|PE{_}(?:Texas{_}Red|TxRed|TxR|TR)",
+    "PE-Texas Red": rf"PE{_}(?:Texas{_}Red|TxRed|TxR|TR)",
+    "ECD": "ECD",
+    r"APC-AF7\1": rf"AA{_}7([05]0)",
     r"APC-\1": rf"APC{_}(H7|R700|C750)",
     **_ACCEPTORS,
     r"\1\2": rf"(?:BD{_})?(?:Horizon{_})?(BV|BUV|BB|RB|RY|SB|SNv|OC|V(?={_}[45][50]0)){_}(\d{{3}})"

@@ -33,7 +33,7 @@ def find_lymphocytes(cd45: Floats, side: Floats) -> Mask | None:
 
     In a sample with no lymphocytes this is a dimmer population, and the CD45 gate only widens.
     """
-    high = np.quantile(cd45, 0.99)
+    high = np.quantile(cd45, 0.995)
     if high <= 0:
         return None
     bright = cd45 > high / 10
@@ -42,11 +42,17 @@ def find_lymphocytes(cd45: Floats, side: Floats) -> Mask | None:
     counts, edges = np.histogram(decades[candidates], bins=75, range=(-1, 0.5))
     density = np.convolve(counts, np.exp(-0.5 * (np.arange(-12, 13) / 3) ** 2), "same")
     padded = np.pad(density, 1)
-    peaks = (density >= padded[:-2]) & (density > padded[2:]) & (density >= 0.1 * density.max())
-    if not peaks.any():
-        return None
-    found = candidates & (np.abs(decades - edges[np.flatnonzero(peaks)[-1]] - 0.01) < 0.15)
-    return found if found.sum() >= 10 else None
+    peaks = np.flatnonzero((density >= padded[:-2]) & (density > padded[2:]))
+    members = [candidates & (np.abs(decades - edges[peak] - 0.01) < 0.15) for peak in peaks]
+    largest = max(members, key=np.count_nonzero)
+    for cells in reversed(members):
+        if cells.sum() < max(5, 0.002 * len(cells)):
+            continue
+        # A brighter peak that is more granular is monocytes or doublets, and not lymphocytes.
+        allowance = 2 if cells.sum() >= 0.2 * largest.sum() else 1.3
+        if np.median(side[cells]) <= allowance * np.median(side[largest]):
+            return cells & (side <= 2 * abs(np.quantile(side[cells], 0.1)))
+    return None
 
 
 def propose_debris_gate(forward: Plotted, side: Plotted, lymphocytes: Mask | None) -> Gate:
@@ -55,7 +61,7 @@ def propose_debris_gate(forward: Plotted, side: Plotted, lymphocytes: Mask | Non
         sizes = np.full(2, 0.2 * np.median(forward.values))
         heights = np.median(side.values) * np.array([1, 2])
     else:
-        sizes = np.median(forward.values[lymphocytes]) * np.array([0.42, 0.6])
+        sizes = np.median(forward.values[lymphocytes]) * np.array([0.39, 0.6])
         heights = np.median(side.values[lymphocytes]) * np.array([1.5, 4])
     right, (bottom, top) = _ends(forward.axis)[1], _ends(side.axis)
     x0, x1 = forward.axis.transform.apply(sizes)
@@ -83,7 +89,7 @@ def propose_doublet_gate(area: Plotted, pulse: Plotted) -> Gate | None:
     heights = np.array([np.median(part) for part in np.array_split(height, parts)])
     ridge = np.maximum.accumulate([np.median(part) for part in np.array_split(length, parts)])
     spread = -np.quantile(length - np.interp(height, heights, ridge), 0.16)
-    longest = np.exp(ridge + max(3.5 * spread, np.log(1.2)))
+    longest = np.exp(ridge + max(4 * spread, np.log(1.2)))
     # Beyond the outer parts the limit stays level, as far as the edge of the plot.
     heights = np.array([0, *heights, 1.03 * area.axis.transform.top / longest[-1]])
     heights[-1] = max(heights[-2:])

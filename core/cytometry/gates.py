@@ -78,10 +78,9 @@ class ImportedGate(Frozen):
 
     format: Literal["gating-ml", "flowjo"]
     xml: str = Field(repr=False)
+    """The gates alone, without the file names and keywords that can identify a patient."""
     path: tuple[str, ...] = Field(min_length=1)
     """The names of its ancestors, then its own."""
-    sample: str | None = None
-    """The sample of a workspace on which it was drawn."""
 
 
 @njit(cache=True, nogil=True)

@@ -62,6 +62,8 @@ class Signal:
     pulse: Pulse
     marker: str
     """Empty where the file names none."""
+    labelled: bool
+    """Whether the marker comes from a label. A bare name may be a detector that we do not know."""
     fluorochrome: str
     spelling: str
     compensated: bool
@@ -88,12 +90,13 @@ def read_signal(column: int, name: str, label: str) -> Signal:
     spelling = label.strip() or name
     if "::" in name and not label.strip():  # FlowJo's tables: "Comp-FITC-A :: CD38"
         name, label = (part.strip() for part in name.split("::", 1))
-    detector, pulse, compensated = _bare(name)
+    repeat = re.fullmatch(r"(.+) \((\d+)\)", name)  # The readers number repeated names.
+    detector, pulse, compensated = _bare(repeat[1] if repeat else name)
     stain, _, label_compensated = _bare(label.strip())
-    logarithmic = name.upper().endswith("LOG")
 
     role: Role = "fluorescence"
     marker = fluorochrome = ""
+    labelled = False
     if scatter := _scatter(detector) or _scatter(stain):
         role, detector, marker, spelling = "scatter", scatter, scatter, name
     elif _TIME.fullmatch(key(detector)):
@@ -108,10 +111,21 @@ def read_signal(column: int, name: str, label: str) -> Signal:
             marker, fluorochrome = _stain(stain)
             if not fluorochrome:
                 marker = _stain(shorter)[0]
+        labelled = bool(marker)
         marker, fluorochrome = marker or own_marker, fluorochrome or own_fluorochrome
-    compensated |= label_compensated
+        if repeat:
+            detector += f" no. {repeat[2]}"
     return Signal(
-        column, role, detector, pulse, marker, fluorochrome, spelling, compensated, logarithmic
+        column=column,
+        role=role,
+        detector=detector,
+        pulse=pulse,
+        marker=marker,
+        labelled=labelled,
+        fluorochrome=fluorochrome,
+        spelling=spelling,
+        compensated=compensated or label_compensated,
+        logarithmic=name.upper().endswith("LOG"),
     )
 
 
@@ -135,7 +149,9 @@ def measured(signals: Sequence[Signal], aliases: Mapping[str, str]) -> list[Sign
         best = min(pulses, key=_preference)
         named = next((signal for signal in (best, *pulses) if signal.marker), best)
         marker = renamed.get(key(named.marker or named.detector), named.marker)
-        chosen.append(replace(best, marker=marker, fluorochrome=named.fluorochrome))
+        chosen.append(
+            replace(best, marker=marker, labelled=named.labelled, fluorochrome=named.fluorochrome)
+        )
     repeats = Counter(key(signal.marker) for signal in chosen)
     return [
         replace(signal, marker=f"{signal.marker} ({signal.fluorochrome or signal.detector})")

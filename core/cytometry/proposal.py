@@ -151,7 +151,9 @@ def _for_scatter(name: str, spreads: Sequence[_Spread]) -> Transform:
     # Side scatter that was set up for a log display sits at the foot of a linear one.
     if name == "SSC" and np.median([spread.bright for spread in spreads]) < 0.15 * top:
         return Transform(kind="logicle", top=top, decades=4, width=0.25)
-    return Transform(kind="linear", top=top)
+    high = max(spread.high for spread in spreads)
+    # So does all scatter in a range of 22 or 24 bits, of which a run uses a sliver.
+    return Transform(kind="linear", top=float(f"{2 * high:.2g}") if 0 < high < top / 4 else top)
 
 
 def _for_fluorescence(kind: str, spreads: Sequence[_Spread], top: float) -> Transform:

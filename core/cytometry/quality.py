@@ -76,10 +76,10 @@ def _file_flags(acquisition: Acquisition) -> Iterator[Flag]:
         )
     for difference in acquisition.match.differences:
         yield _warning(difference.kind, f"{difference.text}.")
-    if not any(difference.kind == "detectors" for difference in acquisition.match.differences):
-        signals = measured(acquisition.tube.signals, panel.aliases)
-        if not panel.by_detector and (empty := [s.detector for s in signals if not s.marker]):
-            yield _note("unnamed", f"Left out for naming no marker: {', '.join(empty)}.")
+    used = {signal.column for signal in acquisition.match.signals.values()}
+    signals = measured(acquisition.tube.signals, panel.aliases)
+    if empty := [s.detector for s in signals if not s.marker and s.column not in used]:
+        yield _note("unnamed", f"Left out, with no marker named: {', '.join(empty)}.")
 
 
 def _compensation_flags(acquisition: Acquisition) -> Iterator[Flag]:
@@ -95,6 +95,20 @@ def _compensation_flags(acquisition: Acquisition) -> Iterator[Flag]:
         yield (_warning if doubt else _note)(
             "matrix-not-applied", f"The matrix was not applied. {compensation.reason}"
         )
+    elif compensation.applied:
+        if compensation.misfit:
+            yield _warning(
+                "matrix-misfit",
+                "The matrix subtracts far more spillover than some detectors show. Check that it "
+                "is this tube's, and that its rows and columns are not swapped.",
+            )
+        untouched = [
+            name
+            for name, signal in acquisition.match.signals.items()
+            if name not in SCATTER and np.count_nonzero(acquisition.weights[:, signal.column]) == 1
+        ]
+        if untouched:
+            yield _note("matrix-partial", f"The matrix corrects nothing in {', '.join(untouched)}.")
 
 
 def _cleanup_flags(cleanup: Cleanup) -> Iterator[Flag]:

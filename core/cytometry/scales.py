@@ -18,7 +18,8 @@ SMALL = 15.0
 """No logarithm, arcsinh or logicle of a signal is larger."""
 _CHANNEL_NUMBERS = 4600.0
 """FlowJo and Kaluza export transformed values as channel numbers, of up to 4,096."""
-_CENTRED, _SKEWED, _PLAINLY_CENTRED = 0.25, 0.1, 0.4
+_PLAINLY_SKEWED, _CENTRED, _PLAINLY_CENTRED = 0.13, 0.2, 0.27
+"""Where the typical marker's mean lies between its 1st and 99.9th percentiles."""
 _ENOUGH_EVENTS = 100
 
 
@@ -31,9 +32,9 @@ class Scale(Frozen):
     range: float | None = None
     """The instrument's range for linear fluorescence, if the file states one that is credible."""
     brightness: float | None = None
-    """The typical marker's 99th percentile, in a file of enough events to tell."""
+    """The typical marker's 99.9th percentile, in a file of enough events to tell."""
     size: float | None = None
-    """The same for forward scatter."""
+    """The 99th percentile of forward scatter, likewise."""
 
 
 def draw(values: NDArray[T], most: int = 20_000) -> NDArray[T]:
@@ -44,25 +45,28 @@ def draw(values: NDArray[T], most: int = 20_000) -> NDArray[T]:
 def measure_scale(recording: Recording, signals: Sequence[Signal]) -> Scale:
     """Judge the units of the measured ``signals``.
 
-    Linear fluorescence is skewed: the median lies near the foot of each marker's span. Transformed
-    values are either tiny, or channel numbers with the median well inside the span.
+    Linear fluorescence is skewed: the mean lies near the foot of each marker's span. Transformed
+    values are either tiny, or channel numbers with the mean well inside the span.
     """
     stains = [signal for signal in signals if signal.role == "fluorescence"] or list(signals)
     channels = [recording.channels[signal.column] for signal in stains]
     values = draw(recording.values, 5000)
-    low, middle, high, highest = _quantiles(values, stains, [0.01, 0.5, 0.99, 0.9995])
-    centring = float(np.median((middle - low) / np.maximum(high - low, 1e-30)))
+    low, high, highest = _quantiles(values, stains, [0.01, 0.99, 0.999])
+    means = np.clip(values[:, [signal.column for signal in stains]], low, highest).mean(axis=0)
+    centring = float(np.median((means - low) / np.maximum(highest - low, 1e-30)))
     top = float(np.median([channel.top or 0 for channel in channels]))
     credible = _is_instrument_range(top) and high.max() <= 1.01 * top
 
     if any(channel.logarithmic for channel in channels):
         transformed, doubtful = False, False
     elif np.median(highest) <= SMALL:
-        transformed, doubtful = True, False
+        # A MACSQuant's linear range is 1,000, and its unstained cells lie under 1.
+        doubtful = credible and top == 1000
+        transformed = not doubtful
     elif highest.max() > _CHANNEL_NUMBERS or (credible and top > _CHANNEL_NUMBERS):
         transformed, doubtful = False, False
     else:
-        transformed, doubtful = centring > _CENTRED, _SKEWED < centring < _PLAINLY_CENTRED
+        transformed, doubtful = centring > _CENTRED, _PLAINLY_SKEWED < centring < _PLAINLY_CENTRED
 
     enough = len(values) >= _ENOUGH_EVENTS
     forward = [signal for signal in signals if signal.detector == "FSC"]
@@ -70,7 +74,7 @@ def measure_scale(recording: Recording, signals: Sequence[Signal]) -> Scale:
         transformed=transformed,
         doubtful=doubtful or (not enough and SMALL < highest.max() <= _CHANNEL_NUMBERS),
         range=top if credible and not transformed else None,
-        brightness=float(np.median(high)) if enough else None,
+        brightness=float(np.median(np.maximum(highest, -low))) if enough else None,
         size=float(_quantiles(values, forward, [0.99])[0, 0]) if enough and forward else None,
     )
 

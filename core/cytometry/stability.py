@@ -46,12 +46,16 @@ def assess_stability(time: Floats, events: Events) -> Stability | None:
     excess = (np.abs(shifts) / np.maximum(6 * errors, 0.25)).max(axis=1)
     disturbed = _grow(excess > 1, excess > 0.6)
 
-    rates = counts[:-1] / np.diff(time[starts].astype(np.float64))
-    surges = np.append(np.abs(np.log(rates / np.median(rates))) > np.log(_RATE_FACTOR), False)
+    # The first and last ticks of the clock are incomplete, so the outer slices have no rate.
+    rates = counts[1:-1] / np.diff(time[starts[1:]].astype(np.float64))
+    surges = np.pad(np.abs(np.log(rates / np.median(rates))) > np.log(_RATE_FACTOR), 1)
     # Steady signals at another rate for so long mean that the operator changed the flow setting.
     two_rates = counts[surges & ~disturbed].sum() > 0.1 * len(time)
     if not two_rates:
         disturbed |= surges
+    # A disturbance that lasts begins and ends part of the way through the slices beside it.
+    lasting = np.pad(disturbed[1:] & disturbed[:-1], 2)
+    disturbed |= lasting[:-3] | lasting[3:]
     if counts[disturbed].sum() > len(time) / 2:
         return Stability([(-np.inf, np.inf)], unsettled=True)
 

@@ -169,7 +169,9 @@ def _share_detectors(outlines: Sequence[Panel]) -> bool:
 
 
 def _names_markers(signals: Sequence[Signal]) -> bool:
-    return any(signal.marker for signal in signals if signal.role == "fluorescence")
+    stains = [signal for signal in signals if signal.role == "fluorescence"]
+    most = 2 * sum(bool(signal.marker) for signal in stains) > len(stains)
+    return most or any(signal.labelled for signal in stains)
 
 
 def _in_use(signals: Sequence[Signal], ignored: Collection[str]) -> list[Signal]:
