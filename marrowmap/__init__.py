@@ -1,1 +1,28 @@
-"""MarrowMap"""
+"""Maps and residual disease counts for AML flow cytometry. For research use only.
+
+The names below are the public API (see docs/reference.md). Each is imported on first use, so that
+the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from marrowmap.api.atlas import map_cohort as map_cohort
+    from marrowmap.api.atlas import place as place
+    from marrowmap.core.cytometry.files import read_events as read_events
+    from marrowmap.core.errors import InputError as InputError
+
+_HOMES = {
+    "InputError": "core.errors",
+    "map_cohort": "api.atlas",
+    "place": "api.atlas",
+    "read_events": "core.cytometry.files",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

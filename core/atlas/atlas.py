@@ -18,14 +18,6 @@ from marrowmap.core.atlas.tree import Tree, spanning_tree
 from marrowmap.core.errors import InputError
 from marrowmap.core.progress import Progress, silent
 
-STAGES = (
-    "Drawing cells",
-    "Finding the nodes",
-    "Counting every cell",
-    "Finding the barycenter",
-    "Transporting the samples",
-    "Drawing the map",
-)
 _UNLIKE = 1.25
 """A sample is unlike the atlas when it is this many times stranger than its strangest member."""
 
@@ -41,7 +33,7 @@ class Placement:
     distances: Floats
     """Shape (samples,): its LOT distance from each of the atlas's samples."""
     unlike: bool
-    """Its cells lie far from every node, or it lies far from every sample: its place means little."""
+    """It lies far from every sample, or its cells from every node: its place means little."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +64,16 @@ class Atlas:
         )
         return Placement(self.projection.apply(vector)[0], counts, distances, unlike)
 
+    def neighbours(self, most: int) -> Integers:
+        """For each of the atlas's samples, the rows of the nearest others, the nearest first."""
+        search = NearestNeighbors(n_neighbors=min(most, len(self.vectors) - 1))
+        return search.fit(self.vectors).kneighbors(return_distance=False)
+
     @cached_property
     def _widest_gap(self) -> float:
         """The furthest that any of the atlas's samples is from its nearest neighbour."""
-        return float(NearestNeighbors(n_neighbors=1).fit(self.vectors).kneighbors()[0].max())
+        gaps = self.vectors - self.vectors[self.neighbours(1)[:, 0]]
+        return float(np.linalg.norm(gaps, axis=1).max())
 
 
 def build_atlas(

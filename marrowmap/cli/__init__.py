@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from marrowmap.cli import atlas, inspect, serve, simulate
 from marrowmap.core.errors import InputError
 
 
@@ -13,9 +14,22 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from error
 
 
 @click.group(cls=_Commands)
 @click.version_option(package_name="marrowmap")
 def main() -> None:
     """Maps and residual disease counts for AML flow cytometry. For research use only."""
+
+
+for command in (
+    serve.serve_command,
+    inspect.inspect_command,
+    atlas.map_command,
+    atlas.place_command,
+    simulate.simulate_command,
+):
+    main.add_command(command)

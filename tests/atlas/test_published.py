@@ -1,0 +1,57 @@
+"""Gachon et al.'s own results on the 63 HIPC samples are the truth here."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from marrowmap.core.atlas.barycenter import barycenter
+from marrowmap.core.atlas.projection import fit_projection
+from marrowmap.core.atlas.scores import silhouette_pca, silhouette_raw
+from marrowmap.core.atlas.transport import log_map, lot_vectors, squared_distances, transport
+
+# Table 1, K-Means + LinW2: raw, and after PCA.
+TABLE_1 = {
+    16: (0.46, 0.57),
+    32: (0.38, 0.62),
+    64: (0.28, 0.65),
+    128: (0.24, 0.64),
+    256: (0.2, 0.65),
+}
+
+
+def published(real_data, name):
+    with np.load(real_data / "hipc-published" / f"{name}.npz") as saved:
+        weights, exact = saved["weights"].astype(float), saved["barycenter"].clip(0)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return saved["centres"].astype(float), weights, exact / exact.sum(), saved["pca"]
+
+
+def coordinates(reference, weights, centres):
+    vectors = lot_vectors(reference, weights, centres)
+    return fit_projection(vectors).apply(vectors)
+
+
+@pytest.mark.parametrize("k", TABLE_1)
+def test_table_1_with_the_exact_barycenter(real_data, k):
+    centres, weights, exact, _ = published(real_data, f"kmeans-{k}")
+    with (real_data / "hipc-published" / "samples.csv").open() as sheet:
+        patients = [row["patient"] for row in csv.DictReader(sheet)]
+    costs = squared_distances(centres)
+    unweighted = np.array([log_map(exact, row, centres, costs).ravel() for row in weights])
+    raw = silhouette_raw(unweighted, patients)
+    pca = silhouette_pca(coordinates(exact, weights, centres), patients)
+    assert (raw, pca) == pytest.approx(TABLE_1[k], abs=0.01)
+
+
+@pytest.mark.parametrize("k", TABLE_1)
+@pytest.mark.parametrize("method", ["kmeans", "flowsom"])
+def test_our_barycenter_gives_their_cost_and_components(real_data, method, k):
+    centres, weights, exact, components = published(real_data, f"{method}-{k}")
+    costs = squared_distances(centres)
+    ours = barycenter(weights, costs)
+    cost, least = (sum(transport(b, row, costs).cost for row in weights) for b in (ours, exact))
+    assert cost <= 1.003 * least
+    found = coordinates(ours, weights, centres)
+    for axis in range(3):
+        assert abs(np.corrcoef(found[:, axis], components[:, axis])[0, 1]) >= 0.99
