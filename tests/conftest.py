@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from labs import Lab
+from marrowmap.core.simulation import write_cohort
 from support import ROOT, require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -13,3 +15,17 @@ def real_data():
     folder = ROOT.parent / "shared" / "data"
     require(folder.is_dir(), "the public data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def offline_lab(tmp_path):
+    lab = Lab.start(tmp_path / "home")
+    yield lab
+    lab.store.close()
+
+
+@pytest.fixture(scope="session")
+def small_cohort(tmp_path_factory):
+    """Simulated files with their sheet, and one more follow-up. Tests must not change them."""
+    folder = tmp_path_factory.mktemp("small-cohort")
+    return write_cohort(folder, patients=2, normals=2, events=6000, seed=1, extra_follow_ups=1)

@@ -60,11 +60,11 @@ def click_point(page, graph_id, customdata):
     plot.scroll_into_view_if_needed()
     x, y = plot.evaluate(
         """(plot, wanted) => {
-            const {xaxis, yaxis} = plot._fullLayout;
+            const {xaxis: x, yaxis: y} = plot._fullLayout;
             for (const trace of plot.data) {
                 const i = (trace.customdata ?? []).findIndex((data) => `${data}` === `${wanted}`);
                 if (i < 0) continue;
-                return [xaxis._offset + xaxis.l2p(trace.x[i]), yaxis._offset + yaxis.l2p(trace.y[i])];
+                return [x._offset + x.l2p(trace.x[i]), y._offset + y.l2p(trace.y[i])];
             }
         }""",
         customdata,
