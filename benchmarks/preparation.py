@@ -1,8 +1,9 @@
-"""Reading, compensating and transforming 500,000 × 12 simulated events, against FlowKit."""
+"""Preparation on simulated files: its speed against FlowKit, and its gates against the truth."""
 
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from marrowmap.core.cytometry.files import read_events
 from marrowmap.core.cytometry.panel import Panel
 from marrowmap.core.cytometry.preparation import prepare
 from marrowmap.core.cytometry.proposal import propose_panel
-from marrowmap.core.simulation import simulate_donor
+from marrowmap.core.simulation import simulate_donor, simulate_patient
 
 EVENTS, ROUNDS = 500_000, 5
+SEEDS = range(9000, 9040)
 LEAST_RATIO, MOST_ERROR = 5, 1e-4
 
 
@@ -39,7 +41,36 @@ def with_flowkit(path: Path, panel: Panel, channels: list[str]) -> Floats:
     return sample.get_events(source="xform")
 
 
-def main() -> None:
+def measure_gates() -> None:
+    """Print the share of each kind of event that clean-up keeps."""
+    panel = propose_panel(simulate_donor(seed).marrow(20_000).recording for seed in SEEDS[:4])
+    shares: dict[str, list[float]] = defaultdict(list)
+    for seed in SEEDS:
+        donor, patient = simulate_donor(seed), simulate_patient(seed)
+        for sample in (
+            donor.marrow(50_000, regenerating=seed % 2 == 0),
+            patient.diagnosis(50_000, percent=90),
+            patient.follow_up(50_000, percent=2, clog=seed % 2 == 0),
+        ):
+            prepared, truth = prepare(sample.recording, panel), sample.truth
+            kinds = {
+                "leukaemic cells": truth.leukaemic & ~truth.clogged,
+                "CD45+ single cells": truth.denominator & ~truth.clogged,
+                "debris": truth.mask("debris"),
+                "doublets": truth.mask("doublet"),
+                "events in a clog": truth.clogged,
+            }
+            for kind, mask in kinds.items():
+                if mask.any():
+                    shares[kind].append(mask[prepared.kept].sum() / mask.sum())
+            if not truth.clogged.any():
+                shares["a stable run, by the flow step"].append(1 - prepared.report.steps[1].lost)
+    print(f"Share kept, in {3 * len(SEEDS)} simulated files of 50,000 events: median (range)")
+    for kind, own in sorted(shares.items()):
+        print(f"{kind:36} {np.median(own):7.2%} ({min(own):.1%} to {max(own):.1%})")
+
+
+def measure_speed() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = simulate_donor(0).marrow(EVENTS).write(Path(folder) / "simulated.fcs")
         recording = read_events(path)
@@ -72,4 +103,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    measure_gates()
+    measure_speed()

@@ -56,8 +56,9 @@ class Acquisition:
             high = float(np.quantile(draw(values), 0.999))
             stated = self.recording.channels[column].top or 0
             bottom, top = 0.0, stated if high <= stated <= 4 * high else 2 * high
-        transform = Transform(kind="linear", bottom=bottom, top=top if top > bottom else bottom + 1)
-        return Axis(name=name, transform=transform)
+        if top <= bottom:
+            top = bottom + max(1, abs(bottom))
+        return Axis(name=name, transform=Transform(kind="linear", bottom=bottom, top=top))
 
     def shown(self, axis: Axis) -> Events:
         """Every event along ``axis``, in its plot units."""

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marrowmap.core.arrays import Floats, Mask
+from marrowmap.core.arrays import Floats, Integers, Mask
 from marrowmap.core.cytometry.gates import Axis, Gate, Rescue
 
 BLAST_MARKERS = ("CD34", "CD117", "CD133", "CD33", "CD13", "CD56", "CD7", "CD19", "CD10", "CD123")
 """Red cells and their debris are bright for none of these."""
 
+_FEWEST_LYMPHOCYTES = 5
 _BEYOND = 0.03
 """How far a polygon runs past the limits of an axis, as a share of it, to hold the events there."""
 
@@ -29,30 +30,35 @@ class Plotted:
 
 
 def find_lymphocytes(cd45: Floats, side: Floats) -> Mask | None:
-    """The brightest CD45 peak of low side scatter, in linear values. None if CD45 is unstained.
+    """The cluster in the corner of bright CD45 and low side scatter, from linear values.
 
-    In a sample with no lymphocytes this is a dimmer population, and the CD45 gate only widens.
+    A window starts on the outermost events and moves to its own median a few times: enough to
+    settle on lymphocytes, and too few to wander off to a larger neighbour. With next to no
+    lymphocytes it finds dimmer cells, and the CD45 gate only widens. None if CD45 is unstained.
     """
-    high = np.quantile(cd45, 0.995)
-    if high <= 0:
+    rows = np.flatnonzero((cd45 > max(float(np.quantile(cd45, 0.99)) / 30, 0)) & (side > 0))
+    if len(rows) < _FEWEST_LYMPHOCYTES:
         return None
-    bright = cd45 > high / 10
-    candidates = bright & (side <= np.quantile(side[bright], 0.4))
-    decades = np.log10(np.maximum(cd45, high / 100) / high)
-    counts, edges = np.histogram(decades[candidates], bins=75, range=(-1, 0.5))
-    density = np.convolve(counts, np.exp(-0.5 * (np.arange(-12, 13) / 3) ** 2), "same")
-    padded = np.pad(density, 1)
-    peaks = np.flatnonzero((density >= padded[:-2]) & (density > padded[2:]))
-    members = [candidates & (np.abs(decades - edges[peak] - 0.01) < 0.15) for peak in peaks]
-    largest = max(members, key=np.count_nonzero)
-    for cells in reversed(members):
-        if cells.sum() < max(5, 0.002 * len(cells)):
-            continue
-        # A brighter peak that is more granular is monocytes or doublets, and not lymphocytes.
-        allowance = 2 if cells.sum() >= 0.2 * largest.sum() else 1.3
-        if np.median(side[cells]) <= allowance * np.median(side[largest]):
-            return cells & (side <= 2 * abs(np.quantile(side[cells], 0.1)))
-    return None
+    x, y = np.log10(cd45[rows]), np.log10(side[rows])
+    # Specks with next to no scatter must not lead.
+    outward = x - 0.8 * np.maximum(y, np.quantile(y, 0.01))
+    for share in (0.005, 0.02, 0.08):
+        count = max(_FEWEST_LYMPHOCYTES, int(share * len(rows)))
+        window = _settle(x, y, np.argpartition(outward, -count)[-count:])
+        if len(window) >= 0.007 * len(rows):  # Fewer may be cells with a speck of dye on them.
+            break
+    found = np.zeros(len(cd45), dtype=np.bool_)
+    found[rows[window]] = True
+    return found
+
+
+def _settle(x: Floats, y: Floats, window: Integers) -> Integers:
+    """Move a round window, a quarter of a decade in radius, to its own median four times."""
+    for _ in range(4):
+        distances = np.hypot(x - np.median(x[window]), y - np.median(y[window]))
+        least = np.partition(distances, _FEWEST_LYMPHOCYTES - 1)[_FEWEST_LYMPHOCYTES - 1]
+        window = np.flatnonzero(distances <= max(0.25, least))
+    return window
 
 
 def propose_debris_gate(forward: Plotted, side: Plotted, lymphocytes: Mask | None) -> Gate:

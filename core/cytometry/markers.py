@@ -5,6 +5,7 @@ pulse suffix tells them apart. Nothing is matched by resemblance, so CD3 is neve
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -73,9 +74,8 @@ class Signal:
 
 def key(name: str) -> str:
     """A name without case or punctuation."""
-    return re.sub(
-        r"[\W_]", "", name.casefold().replace("κ", "kappa").replace("λ", "lambda")
-    ).upper()
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]", "", plain.replace("κ", "kappa").replace("λ", "lambda")).upper()
 
 
 def marker_key(name: str) -> str:

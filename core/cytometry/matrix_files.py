@@ -1,6 +1,7 @@
 """Reading a spillover matrix that the user uploads."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -27,8 +28,8 @@ def read_matrix(
 ) -> Matrix:
     """Read a grid of fractions or percentages, or a list of pairs as FACSDiva shows it.
 
-    ``sources`` says whether the grid's rows or columns are the fluorochromes that spill. The default
-    is rows, as in FlowJo and R, except in Kaluza's grid, known by its autofluorescence entries.
+    ``sources`` says whether the grid's rows or columns are the fluorochromes that spill. By
+    default it is the rows, as in FlowJo and R, but not in Kaluza's grid, which has "Autofl.".
     """
     with naming(name or path.name):
         lines = _lines(path)
@@ -60,7 +61,7 @@ def _lines(path: Path) -> list[Line]:
         if len(readings) > 1:
             raise InputError("the workbook has several sheets. Keep only the matrix.")
     else:
-        text = read_text(path, most=_MOST_BYTES)[0]
+        text = unicodedata.normalize("NFKC", read_text(path, most=_MOST_BYTES)[0])
         # With decimal commas, splitting at commas gives numbers too, but no header to match.
         readings = [list(split(text, delimiter)) for delimiter in DELIMITERS + " "]
     for lines in readings:
@@ -156,7 +157,7 @@ def _check_names(channels: Sequence[str]) -> None:
 
 
 def _in_order(body: Sequence[Line], channels: Sequence[str]) -> list[Line]:
-    """Sort rows that are named for the columns. Others, such as R's numbered ones, keep their order."""
+    """Sort rows that are named for the columns. Others, such as numbered ones, keep their order."""
 
     def detector(name: str) -> tuple[str, str]:
         signal = read_signal(0, name, "")
@@ -174,7 +175,7 @@ def _as_fractions(values: Floats, *, in_percent: bool) -> Floats:
         raise InputError("it holds numbers too large for spillover. Check the file.")
     if spill.sum() < 0:
         raise InputError(
-            "its entries are mostly negative, as in an inverted matrix. Export the spillover matrix."
+            "it is mostly negative, like an inverted matrix. Export the spillover matrix itself."
         )
     if np.allclose(diagonal, 100, rtol=1e-3):
         unit = 100
@@ -185,6 +186,7 @@ def _as_fractions(values: Floats, *, in_percent: bool) -> Floats:
     else:
         raise InputError(
             "its diagonal does not show whether it holds fractions or percentages. Give each "
-            "channel 1 (fractions) or 100 (percentages) against itself."
+            "channel 1 (fractions) or 100 (percentages) against itself, and keep the rows in the "
+            "order of the columns."
         )
     return (spill / unit).round(12) + np.eye(len(values))

@@ -137,23 +137,24 @@ def _top(spreads: Sequence[_Spread]) -> float:
     stated = [spread.top for spread in spreads if spread.top]
     if stated and high <= 1.5 * max(stated):
         return max(stated)
-    return float(next((top for top in _USUAL_RANGES if high <= 1.05 * top), high))
+    return float(next((top for top in _USUAL_RANGES if high <= 1.05 * top), _USUAL_RANGES[-1]))
 
 
 def _left_alone(spreads: Sequence[_Spread]) -> Transform:
     low, high = min(spread.low for spread in spreads), max(spread.high for spread in spreads)
-    margin = 0.05 * (high - low) or 1.0
+    margin = 0.05 * (high - low) or max(1.0, abs(high))
     return Transform(kind="none", bottom=low - margin, top=high + margin)
 
 
 def _for_scatter(name: str, spreads: Sequence[_Spread]) -> Transform:
     top = _top(spreads)
+    bright = [spread.bright for spread in spreads]
     # Side scatter that was set up for a log display sits at the foot of a linear one.
-    if name == "SSC" and np.median([spread.bright for spread in spreads]) < 0.15 * top:
+    if name == "SSC" and np.median(bright) < 0.15 * top:
         return Transform(kind="logicle", top=top, decades=4, width=0.25)
-    high = max(spread.high for spread in spreads)
-    # So does all scatter in a range of 22 or 24 bits, of which a run uses a sliver.
-    return Transform(kind="linear", top=float(f"{2 * high:.2g}") if 0 < high < top / 4 else top)
+    if 0 < max(bright) < 0.15 * top:  # A run uses a sliver of a range of 22 or 24 bits.
+        top = float(f"{3 * max(bright):.2g}")
+    return Transform(kind="linear", top=top)
 
 
 def _for_fluorescence(kind: str, spreads: Sequence[_Spread], top: float) -> Transform:

@@ -24,9 +24,8 @@ def assess_stability(time: Floats, events: Events) -> Stability | None:
     """Compare slices of time, of about equal counts, with the typical slice.
 
     A slice is disturbed if a marker's mean is off by six standard errors and by a quarter of the
-    marker's spread, or if its event rate is three times too high or low. The first test spares small
-    files and the second large ones, so a stable run loses nothing. None if there is too little to
-    compare.
+    marker's spread, or if its event rate is three times too high or low. Standard errors spare a
+    small stable run, and the spread a large one. None if there is too little to compare.
     """
     if np.any(time[1:] < time[:-1]):
         order = np.argsort(time, kind="stable")

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path
+from recordings import column
 
 from marrowmap.core import parallel
 from marrowmap.core.cytometry.gates import Axis, Gate, Step
@@ -14,7 +15,6 @@ from marrowmap.core.cytometry.stability import assess_stability
 from marrowmap.core.cytometry.transforms import Transform
 from marrowmap.core.errors import InputError
 from marrowmap.core.simulation import INSTRUMENTS, simulate_donor, simulate_patient
-from recordings import column
 
 EVENTS = 30_000
 
@@ -63,6 +63,17 @@ def test_clean_up_keeps_leukocytes_and_removes_the_rest(panel, seed):
 def test_blasts_survive_whether_rare_or_dominant(panel, seed, percent):
     sample = simulate_patient(seed).diagnosis(EVENTS, percent=percent)
     assert share_kept(prepare(sample.recording, panel), sample.truth.leukaemic) > 0.98
+
+
+@pytest.mark.parametrize("seed", [482, 488, 514, 515])
+def test_few_lymphocytes_are_found_beside_larger_populations(panel, seed):
+    sample = simulate_donor(seed).marrow(EVENTS, regenerating=seed % 2 == 0)
+    prepared = prepare(sample.recording, panel)
+    t_cells = prepared.events[sample.truth.mask("T cells")[prepared.kept]]
+    for name in ("FSC", "CD45"):
+        index = panel.names.index(name)
+        found = prepared.report.markers[index].lymphocytes
+        assert found == pytest.approx(np.median(t_cells[:, index]), abs=0.02)
 
 
 def test_blasts_with_no_cd45_survive(normal, panel):

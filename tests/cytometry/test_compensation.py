@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import openpyxl
 import pytest
+from recordings import compensated
 
 from marrowmap.core.cytometry.compensation import Matrix
 from marrowmap.core.cytometry.matrix_files import read_matrix
@@ -10,7 +11,6 @@ from marrowmap.core.cytometry.preparation import prepare
 from marrowmap.core.cytometry.proposal import propose_panel
 from marrowmap.core.errors import InputError
 from marrowmap.core.simulation import simulate_donor
-from recordings import compensated
 
 
 @pytest.fixture(scope="module")

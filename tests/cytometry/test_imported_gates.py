@@ -34,7 +34,8 @@ GATING_ML = f"""<?xml version="1.0" encoding="UTF-8"?>
 <gating:Gating-ML {NAMESPACES}>
   <data-type:custom_info>Smith.fcs</data-type:custom_info>
   <transforms:transformation transforms:id="logicle">
-    <transforms:logicle transforms:T="262144" transforms:W="0.5" transforms:M="4.5" transforms:A="0"/>
+    <transforms:logicle transforms:T="262144" transforms:W="0.5"
+      transforms:M="4.5" transforms:A="0"/>
   </transforms:transformation>
   <gating:PolygonGate gating:id="Cells">
     {dimension("FSC-A", **RAW)}{dimension("SSC-A", **RAW)}

@@ -51,7 +51,22 @@ def test_reads_the_marker_and_fluorochrome(name, label, marker, fluorochrome):
 
 
 def test_similar_markers_stay_apart():
-    names = "CD3 CD33 cyCD3 CD34 CD4 CD45 CD45RA CD45RO CD11b CD11c CD1a CD117 CD62L CD62P".split()
+    names = [
+        "CD3",
+        "CD33",
+        "cyCD3",
+        "CD34",
+        "CD4",
+        "CD45",
+        "CD45RA",
+        "CD45RO",
+        "CD11b",
+        "CD11c",
+        "CD1a",
+        "CD117",
+        "CD62L",
+        "CD62P",
+    ]
     assert len({key(read_signal(0, "PE-A", f"{name} PE").marker) for name in names}) == len(names)
 
 

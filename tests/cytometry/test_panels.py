@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from recordings import compensated, relabelled, table, unlabelled
 
 from marrowmap.core.cytometry.panel import Panel
 from marrowmap.core.cytometry.preparation import prepare
@@ -10,7 +11,6 @@ from marrowmap.core.cytometry.proposal import propose_panel
 from marrowmap.core.cytometry.tubes import Tube, describe_tube, group_tubes, match_panel
 from marrowmap.core.errors import InputError
 from marrowmap.core.simulation import MARKERS, simulate_donor
-from recordings import compensated, relabelled, table, unlabelled
 
 
 @pytest.fixture(scope="module")

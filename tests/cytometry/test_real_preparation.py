@@ -4,6 +4,7 @@ import json
 import flowio
 import numpy as np
 import pytest
+from recordings import column, compensated
 
 from marrowmap.core.cytometry.acquisition import acquire
 from marrowmap.core.cytometry.files import read_events
@@ -11,7 +12,6 @@ from marrowmap.core.cytometry.gates import Step
 from marrowmap.core.cytometry.preparation import plot_steps, prepare
 from marrowmap.core.cytometry.proposal import propose_panel
 from marrowmap.core.errors import InputError
-from recordings import column, compensated
 
 
 def cohort(folder):
