@@ -1,0 +1,1 @@
+"""Reports as PDF, from the same plain data as the pages."""
