@@ -9,6 +9,11 @@ window.dash_clientside.figures = {
     return sample;
   },
 
+  openSample(click) {
+    const sample = click?.points[0].customdata;
+    if (sample) marrowmap.goTo(`/samples/${sample}`);
+  },
+
   // A click chooses a node and a sample. Choosing another sample on the map forgets the latter.
   pickNode(click) {
     const { no_update, callback_context } = window.dash_clientside;

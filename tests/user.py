@@ -78,3 +78,23 @@ def download(page, control):
     with page.expect_download() as started:
         control.click()
     return started.value.path().read_bytes()
+
+
+def draw_round(page, plot, corners):
+    """Lasso, with the mouse, `corners` given in the units of the `plot` locator's axes."""
+    plot = plot.locator(".js-plotly-plot")
+    expect(plot.locator(".hm")).not_to_have_count(0)
+    plot.scroll_into_view_if_needed()
+    pixels = plot.evaluate(
+        """(plot, corners) => {
+            const {xaxis: x, yaxis: y} = plot._fullLayout, box = plot.getBoundingClientRect();
+            const left = box.x + x._offset, top = box.y + y._offset;
+            return corners.map(([across, up]) => [left + x.l2p(across), top + y.l2p(up)]);
+        }""",
+        corners,
+    )
+    page.mouse.move(*pixels[0])
+    page.mouse.down()
+    for corner in pixels[1:]:
+        page.mouse.move(*corner, steps=3)
+    page.mouse.up()

@@ -1,6 +1,5 @@
 """Keeping each sample's prepared events in step with its panel and gates."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 
 from sqlalchemy import select, update
@@ -17,17 +16,11 @@ from marrowmap.workers.work import Work
 _STAGE = "Compensating, transforming and cleaning"
 
 
-def recipe(sample: Sample, version: PanelVersion) -> str:
-    gates = [gate.model_dump_json() for _, gate in sorted(sample.gates.items())]
-    text = f"{version.id} {version.panel.model_dump_json()} {sorted(sample.gates)} {gates}"
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def save_prepared(
     files: Files, sample: Sample, version: PanelVersion, prepared: Prepared
 ) -> Preparation:
     """Write the arrays, and give their row for the caller to add."""
-    own_recipe = recipe(sample, version)
+    own_recipe = sample.recipe(version)
     key = fingerprint(sample.sha256, own_recipe)
     files.save_array(key, "events", prepared.events)
     files.save_array(key, "kept", prepared.kept.astype("uint32"))
@@ -50,7 +43,7 @@ def prepare_samples(
     files = work.store.files
     stored = work.db.scalars(select(Preparation).filter_by(panel_id=version.id))
     known = {(row.sample_id, row.recipe): row for row in stored}
-    found = {sample: known.get((sample.id, recipe(sample, version))) for sample in samples}
+    found = {sample: known.get((sample.id, sample.recipe(version))) for sample in samples}
     yield from ((sample, row) for sample, row in found.items() if row)
 
     def make(

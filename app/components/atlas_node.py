@@ -17,7 +17,7 @@ from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.arrays import Events, Integers
 from marrowmap.core.atlas.nodes import telling_markers
-from marrowmap.core.cytometry.density import marker_axis, marker_pair
+from marrowmap.core.cytometry.density import marker_axis, marker_pair, usual_pairs
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import fetch
@@ -53,13 +53,6 @@ def _nodes(visit: Visit, place: Place, events: Events) -> Integers:
     return np.frombuffer(visit.store.cache.remember(key, assign), np.uint16)
 
 
-def _pairs(names: list[str]) -> list[tuple[str, str]]:
-    """CD45 against side scatter, where the panel has them, then ``names`` two by two."""
-    usual = ["CD45", "SSC"] if {"CD45", "SSC"} <= set(names) else []
-    ordered = (usual + [name for name in names if name not in usual]) * 2 * _PLOTS
-    return [(ordered[2 * i], ordered[2 * i + 1]) for i in range(_PLOTS)]
-
-
 def register(site: Site) -> None:
     VIEW.register(site)
 
@@ -92,7 +85,7 @@ def register(site: Site) -> None:
         cells = events[np.flatnonzero(_nodes(visit, place, events) == int(node) - 1)]
 
         telling = telling_markers(version.load(visit.store.files).quantization, int(node) - 1)
-        pairs = _pairs([panel.names[column] for column in telling])
+        pairs = usual_pairs([panel.names[column] for column in telling], _PLOTS)
         pairs[-1] = across or pairs[-1][0], up or pairs[-1][1]
         plots = [
             dot_plot(

@@ -5,17 +5,22 @@ from typing import Any
 import dash_ag_grid as dag
 from dash.development.base_component import Component
 
-_ROW_HEIGHT, _HEADER_HEIGHT, _MOST_ROWS = 34, 38, 14
+_ROW_HEIGHT, _HEADER_HEIGHT = 34, 38
 
 
 def grid(
-    id: str, columns: list[dict[str, Any]], rows: list[dict[str, Any]], **options: Any
+    id: str,
+    columns: list[dict[str, Any]],
+    rows: list[dict[str, Any]],
+    *,
+    most_rows: int = 14,
+    **options: Any,
 ) -> Component:
     """An AG Grid of ``rows``, each with a unique ``id``. ``options`` are the grid's own.
 
     A column with ``link_column``'s settings shows its text as a link to the row's ``address``.
     """
-    shown = min(max(len(rows), 3), _MOST_ROWS)
+    shown = min(max(len(rows), 3), most_rows)
     return dag.AgGrid(
         id=id,
         columnDefs=columns,

@@ -1,5 +1,7 @@
 """Dot plots as plain data, binned here so that neither a browser nor a PDF draws every event."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from marrowmap.core.arrays import Events, Floats, Integers
@@ -39,3 +41,10 @@ def density(x_axis: Axis, y_axis: Axis, x: Floats, y: Floats, bins: int = BINS) 
     """Every event counted on a grid (bins, bins), whose rows go up the y axis."""
     cells = bin_numbers(y_axis, y, bins) * bins + bin_numbers(x_axis, x, bins)
     return np.bincount(cells, minlength=bins * bins).reshape(bins, bins)
+
+
+def usual_pairs(names: Sequence[str], count: int) -> list[tuple[str, str]]:
+    """CD45 against side scatter, where both are among ``names``, then the rest two by two."""
+    first = ["CD45", "SSC"] if {"CD45", "SSC"} <= set(names) else []
+    ordered = (first + [name for name in names if name not in first]) * 2 * count
+    return [(ordered[2 * i], ordered[2 * i + 1]) for i in range(count)]

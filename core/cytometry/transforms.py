@@ -16,7 +16,7 @@ from marrowmap.core.arrays import Floats
 from marrowmap.core.cytometry.frozen import Frozen
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_TICK_GAP = 0.06
+_TICK_GAP = 0.11
 """The least share of an axis between two labels."""
 
 

@@ -1,5 +1,6 @@
 """Samples, and their events as prepared under a panel version."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -52,6 +53,12 @@ class Sample(Table):
             return " · ".join(map(str, filter(None, [f"Sample {self.id}", info.kind, info.date])))
         parts = [info.patient, info.kind, info.date or f"sample {self.id}"]
         return " · ".join(map(str, filter(None, parts)))
+
+    def recipe(self, version: PanelVersion) -> str:
+        """A hash of how it is prepared under ``version``, with its present gates."""
+        gates = [(str(step), gate.model_dump_json()) for step, gate in sorted(self.gates.items())]
+        text = f"{version.id} {version.panel.model_dump_json()} {gates}"
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def recording(self, files: Files) -> Recording:
         return read_events(files.original(self.sha256), name=self.title)
