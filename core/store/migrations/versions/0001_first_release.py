@@ -268,3 +268,53 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("place", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_place_sample_id"), ["sample_id"], unique=False)
+
+    op.create_table(
+        "trial",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("atlas_id", sa.Integer(), nullable=False),
+        sa.Column("recipe", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("normals", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("explained", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["atlas_id"], ["atlas.id"], name=op.f("fk_trial_atlas_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trial")),
+        sa.UniqueConstraint("atlas_id", "key", name=op.f("uq_trial_atlas_id_key")),
+    )
+    with op.batch_alter_table("trial", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_trial_key"), ["key"], unique=False)
+
+    op.create_table(
+        "prediction",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("trial_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("accuracy", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["trial_id"], ["trial.id"], name=op.f("fk_prediction_trial_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_prediction")),
+        sa.UniqueConstraint("key", name=op.f("uq_prediction_key")),
+    )
+    with op.batch_alter_table("prediction", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_prediction_trial_id"), ["trial_id"], unique=False)
+
+    op.create_table(
+        "trial_place",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("trial_id", sa.Integer(), nullable=False),
+        sa.Column("place_id", sa.Integer(), nullable=False),
+        sa.Column("coordinates", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("vector", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["place_id"], ["place.id"], name=op.f("fk_trial_place_place_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["trial_id"], ["trial.id"], name=op.f("fk_trial_place_trial_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trial_place")),
+    )
+    with op.batch_alter_table("trial_place", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_trial_place_place_id"), ["place_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_trial_place_trial_id"), ["trial_id"], unique=False)
