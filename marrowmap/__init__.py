@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from marrowmap.api.atlas import map_cohort as map_cohort
     from marrowmap.api.atlas import place as place
+    from marrowmap.api.compare import compare as compare
     from marrowmap.core.cytometry.files import read_events as read_events
     from marrowmap.core.errors import InputError as InputError
 
 _HOMES = {
     "InputError": "core.errors",
+    "compare": "api.compare",
     "map_cohort": "api.atlas",
     "place": "api.atlas",
     "read_events": "core.cytometry.files",

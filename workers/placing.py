@@ -1,9 +1,12 @@
 """Placing samples on a finished atlas, which moves no other point."""
 
+from sqlalchemy import select
+
 from marrowmap.core.atlas.atlas import Placement
 from marrowmap.core.store.atlases import AtlasVersion, Place, newest_atlas, places
 from marrowmap.core.store.cohorts import CohortTube
 from marrowmap.core.store.samples import Preparation, tube_samples
+from marrowmap.core.store.trials import TrialPlace, main_trials
 from marrowmap.workers.preparing import prepare_samples
 from marrowmap.workers.work import Work
 
@@ -45,3 +48,19 @@ def place_newcomers(work: Work, tube: CohortTube) -> None:
             work.db.flush()
         work.db.add_all(filter(None, [place]))
         work.commit()
+    place_on_trials(work, version)
+
+
+def place_on_trials(work: Work, version: AtlasVersion) -> None:
+    """Place the atlas's later samples under each method that has been compared on it."""
+    db, files = work.db, work.store.files
+    for trial in main_trials(db, version).values():
+        done = select(TrialPlace.place_id).filter_by(trial_id=trial.id)
+        later = select(Place).filter_by(atlas_id=version.id, row=None)
+        for place in db.scalars(later.where(Place.id.not_in(done))).all():
+            embedding = trial.load(files).embedding
+            vector, counts = embedding.embed(place.preparation.events(files))
+            found = {"vector": vector.tolist(), "counts": counts.tolist()}
+            found["coordinates"] = embedding.projection.apply(vector).tolist()
+            db.add(TrialPlace(trial_id=trial.id, place_id=place.id, **found))
+            work.commit()

@@ -40,6 +40,7 @@ class Task:
 IMPORT = Task("import_files", "Importing files", Lane.LONG, "cohort {cohort_id}")
 ATLAS = Task("build_atlas", "Building the atlas", Lane.LONG, "cohort {cohort_id}")
 PANEL = Task("revise_panel", "Applying the new panel", Lane.LONG, "cohort {cohort_id}")
+COMPARE = Task("compare_methods", "Comparing methods", Lane.LONG, "methods {cohort_id}")
 DEMO = Task("simulate_demo", "Simulating the demo cohort", Lane.LONG, "cohort {cohort_id}")
 
 TASKS = {task.kind: task for task in list(globals().values()) if isinstance(task, Task)}

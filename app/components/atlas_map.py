@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from dash import ClientsideFunction, Input, Output, State, dcc, html
 from dash.development.base_component import Component
@@ -14,22 +15,37 @@ from marrowmap.app.figures.map import MapView, map_figure
 from marrowmap.app.figures.style import Figure, caption
 from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
+from marrowmap.core.arrays import Floats
+from marrowmap.core.atlas.methods.recipes import METHODS, OWN
 from marrowmap.core.atlas.points import MEASURES, Point, attribute_titles, describe, matching
 from marrowmap.core.store.accounts import Role
-from marrowmap.core.store.atlases import AtlasVersion, Place, places
+from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import fetch
+from marrowmap.core.store.charts import Chart, open_chart
 from marrowmap.core.store.settings import CUTOFFS
+from marrowmap.core.store.trials import main_trials
 
-VIEW = View("map", ("sample", "colour", "symbol", "size", "only", "x", "y"))
+VIEW = View("map", ("method", "sample", "colour", "symbol", "size", "only", "x", "y"))
 ATLAS_ID = "map-atlas"
+_TABLES = {"coordinates": "Coordinates", "weights": "Node weights", "nodes": "Nodes"}
+
+
+def chosen_chart(visit: Visit, atlas_id: int, method: str | None) -> Chart:
+    version = fetch(visit.db, AtlasVersion, atlas_id)
+    known = (name for name in main_trials(visit.db, version) if name == method)
+    return open_chart(visit.db, visit.store.files, version, next(known, OWN))
 
 
 def atlas_points(visit: Visit, version: AtlasVersion) -> list[Point]:
+    return _points(visit, open_chart(visit.db, visit.store.files, version))
+
+
+def _points(visit: Visit, chart: Chart) -> list[Point]:
     cutoffs = CUTOFFS.get(visit.db)
 
     def point(place: Place) -> Point:
-        sample = place.sample
-        described = describe(str(sample.id), sample.title, sample.info, place.coordinates, cutoffs)
+        sample, coordinates = place.sample, chart.coordinates[place]
+        described = describe(str(sample.id), sample.title, sample.info, coordinates, cutoffs)
         if place.unlike:
             return replace(described, note="Unlike anything in the atlas: its place means little")
         return (
@@ -38,7 +54,7 @@ def atlas_points(visit: Visit, version: AtlasVersion) -> list[Point]:
             else described
         )
 
-    return [point(place) for place in places(visit.db, version)]
+    return [point(place) for place in chart.coordinates]
 
 
 def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
@@ -48,9 +64,10 @@ def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
     sizes = {
         name: title for name, title in MEASURES.items() if any(p.measures[name] for p in points)
     }
-    explained = version.load(visit.store.files).projection.explained
-    axes = {str(n): f"{n} ({wording.percent(100 * share)})" for n, share in enumerate(explained, 1)}
+    axes = _axes(version.load(visit.store.files).projection.explained)
+    methods = {str(name): METHODS[name] for name in [OWN, *main_trials(visit.db, version)]}
     controls = ui.stack(
+        html.Div(VIEW.dropdown(visit, "method", "Method", methods), hidden=len(methods) == 1),
         VIEW.dropdown(
             visit,
             "sample",
@@ -78,12 +95,8 @@ def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
         ),
     )
     tables = [
-        ui.download_button(title, f"/atlases/{version.id}/{name}.csv")
-        for name, title in {
-            "coordinates": "Coordinates",
-            "weights": "Node weights",
-            "nodes": "Nodes",
-        }.items()
+        ui.download_button(title, f"/atlases/{version.id}/{name}.csv", id=f"map-{name}")
+        for name, title in _TABLES.items()
     ]
     plot = graph(id="map", label="Map of the samples", height="max(430px, 100vh - 330px)")
     return ui.card(
@@ -96,6 +109,10 @@ def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
         dcc.Store(ATLAS_ID, data=version.id),
         actions=[ui.hint("Download"), *figure_downloads("map", "map"), *tables],
     )
+
+
+def _axes(explained: Floats) -> dict[str, str]:
+    return {str(n): f"{n} ({wording.percent(100 * share)})" for n, share in enumerate(explained, 1)}
 
 
 def _filters(points: Sequence[Point], titles: dict[str, str]) -> dict[str, str]:
@@ -118,10 +135,24 @@ def register(site: Site) -> None:
     )
 
     @site.callback(
+        Role.VIEWER,
+        *(Output(VIEW.id(axis), "options") for axis in "xy"),
+        *(Output(f"map-{name}", "href") for name in _TABLES),
+        VIEW.input("method"),
+        State(ATLAS_ID, "data"),
+    )
+    def switch(visit: Visit, method: str, atlas_id: int) -> list[Any]:
+        chart = chosen_chart(visit, atlas_id, method)
+        axes = [{"value": n, "label": text} for n, text in _axes(chart.explained).items()]
+        links = (f"/atlases/{atlas_id}/{name}.csv?method={chart.method}" for name in _TABLES)
+        return [axes, axes, *links]
+
+    @site.callback(
         Role.VIEWER, Output("map", "figure"), *map(VIEW.input, VIEW.names), State(ATLAS_ID, "data")
     )
     def draw(
         visit: Visit,
+        method: str,
         sample: str | None,
         colour: str,
         symbol: str | None,
@@ -131,11 +162,13 @@ def register(site: Site) -> None:
         y: str,
         atlas_id: int,
     ) -> Figure:
-        version = fetch(visit.db, AtlasVersion, atlas_id)
-        points = atlas_points(visit, version)
+        chart = chosen_chart(visit, atlas_id, method)
+        points = _points(visit, chart)
+        # Choosing a method with fewer components empties the control.
+        across, up = (min(int(n), len(chart.explained)) - 1 for n in (x or 1, y or 2))
         view = MapView(
-            int(x) - 1,
-            int(y) - 1,
+            across,
+            up,
             colour=None if colour == "none" else colour,
             symbol=symbol,
             size=None if size == "none" else size,
@@ -143,8 +176,8 @@ def register(site: Site) -> None:
         )
         return map_figure(
             points,
-            version.load(visit.store.files).projection.explained.tolist(),
+            chart.explained.tolist(),
             view,
             shown=matching(points, {tuple(json.loads(pair)) for pair in only or ()}),
-            caption=caption(version.tube.cohort.simulated),
+            caption=caption(chart.version.tube.cohort.simulated),
         )

@@ -20,7 +20,7 @@ from marrowmap.core.atlas.nodes import telling_markers
 from marrowmap.core.cytometry.density import marker_axis, marker_pair, usual_pairs
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place
-from marrowmap.core.store.base import fetch
+from marrowmap.core.store.charts import Chart
 
 VIEW = View("node", ("across", "up"))
 _PLOTS = 3
@@ -44,12 +44,11 @@ def atlas_node(visit: Visit, version: AtlasVersion) -> Component:
     return html.Div(card, id="node-card", hidden=True)
 
 
-def _nodes(visit: Visit, place: Place, events: Events) -> Integers:
+def _nodes(visit: Visit, chart: Chart, place: Place, events: Events) -> Integers:
     def assign() -> bytes:
-        quantizer = place.atlas.load(visit.store.files).quantization.quantizer
-        return quantizer.assign(events).nodes.astype(np.uint16).tobytes()
+        return chart.quantization.quantizer.assign(events).nodes.astype(np.uint16).tobytes()
 
-    key = f"nodes {place.atlas.key} {place.preparation.key}"
+    key = f"nodes {chart.nodes_key} {place.preparation.key}"
     return np.frombuffer(visit.store.cache.remember(key, assign), np.uint16)
 
 
@@ -62,13 +61,14 @@ def register(site: Site) -> None:
         Output("node-title", "children"),
         Output("node-profile", "figure"),
         *(Output(f"node-plot-{i}", "figure") for i in range(_PLOTS)),
-        atlas_map.VIEW.input("sample"),
+        *map(atlas_map.VIEW.input, ("method", "sample")),
         *map(atlas_trees.VIEW.input, ("node", "of")),
         *map(VIEW.input, VIEW.names),
         State(atlas_map.ATLAS_ID, "data"),
     )
     def draw(
         visit: Visit,
+        method: str,
         sample: str | None,
         node: str | None,
         of: str | None,
@@ -78,13 +78,14 @@ def register(site: Site) -> None:
     ) -> list[Any]:
         if sample is None or node is None:
             return [True, *[no_update] * (2 + _PLOTS)]
-        version = fetch(visit.db, AtlasVersion, atlas_id)
+        chart = atlas_map.chosen_chart(visit, atlas_id, method)
+        version = chart.version
         query = select(Place).filter_by(atlas_id=version.id, sample_id=int(of or sample))
         place, panel = visit.db.scalars(query).one(), version.version.panel
         events = place.preparation.events(visit.store.files)
-        cells = events[np.flatnonzero(_nodes(visit, place, events) == int(node) - 1)]
+        cells = events[np.flatnonzero(_nodes(visit, chart, place, events) == int(node) - 1)]
 
-        telling = telling_markers(version.load(visit.store.files).quantization, int(node) - 1)
+        telling = telling_markers(chart.quantization, int(node) - 1)
         pairs = usual_pairs([panel.names[column] for column in telling], _PLOTS)
         pairs[-1] = across or pairs[-1][0], up or pairs[-1][1]
         plots = [

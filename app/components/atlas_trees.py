@@ -12,21 +12,29 @@ from marrowmap.app.components.graph import figure_downloads, graph
 from marrowmap.app.components.view import View
 from marrowmap.app.figures import style
 from marrowmap.app.figures.style import Figure
-from marrowmap.app.figures.trees import ColourScale, TreePanel, difference_scale, trees_figure
+from marrowmap.app.figures.trees import (
+    ColourScale,
+    TreePanel,
+    difference_scale,
+    group_scale,
+    trees_figure,
+)
 from marrowmap.app.site import Site, Visit
-from marrowmap.core.atlas.atlas import Atlas
+from marrowmap.core.atlas.methods.recipes import OWN
 from marrowmap.core.atlas.nodes import log_ratios, most_typical
 from marrowmap.core.atlas.points import in_time
-from marrowmap.core.cytometry.panel import Panel
+from marrowmap.core.atlas.som import metaclusters
 from marrowmap.core.cytometry.sample import Kind, SampleInfo
 from marrowmap.core.errors import InputError
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place, places
 from marrowmap.core.store.base import fetch
+from marrowmap.core.store.charts import Chart
 
 VIEW = View("trees", ("paint", "normal", "node", "of"))
 DIFFERENCE = "difference"
 _MOST_TREES = 24
+_METACLUSTERS = (4, 6, 8, 10, 15, 20)
 
 
 def atlas_trees(visit: Visit, version: AtlasVersion) -> Component:
@@ -35,6 +43,8 @@ def atlas_trees(visit: Visit, version: AtlasVersion) -> Component:
     normals = {str(place.sample_id): place.sample.title for place in _normals(everyone)}
     paints = {DIFFERENCE: f"Difference from {'normal' if normals else 'the mean'}"}
     paints |= {f"marker:{name}": name for name in version.version.panel.names}
+    counts = (count for count in _METACLUSTERS if 2 * count <= version.settings.k)
+    paints |= {f"metaclusters:{count}": f"{count} metaclusters" for count in counts}
     nodes = {str(n): f"Node {n}" for n in range(1, version.settings.k + 1)}
     controls = ui.row(
         VIEW.dropdown(visit, "paint", "Colour by", paints, wide=True),
@@ -56,7 +66,10 @@ def atlas_trees(visit: Visit, version: AtlasVersion) -> Component:
         "Trees",
         controls,
         html.Div(plot, className="table", tabIndex=0),
-        ui.hint("A node is a group of similar cells, and its area is its share of the sample."),
+        ui.hint(
+            "A node is a group of similar cells, and its area is its share of the sample. "
+            "FlowSOM has nodes of its own; under the other methods they are those of K-means."
+        ),
         actions=[ui.hint("Download"), *figure_downloads("trees", "trees")],
     )
     return html.Div(card, id="trees-card", hidden=True)
@@ -67,34 +80,41 @@ def patient_trees(
     version: AtlasVersion,
     sample_id: int,
     *,
+    method: str = OWN,
     paint: str = DIFFERENCE,
     normal_id: int | None = None,
     marked: Collection[int] = (),
 ) -> Figure:
     """The trees of a sample's patient in time, then a normal marrow's. ``marked`` count from 0."""
-    atlas, everyone = version.load(visit.store.files), places(visit.db, version)
+    chart = atlas_map.chosen_chart(visit, version.id, method)
+    everyone = list(chart.coordinates)
     normals = _normals(everyone)
-    baseline = np.array([_counts(atlas, place) for place in normals] or atlas.quantization.counts)
+    baseline = np.array(list(map(chart.counts, normals)) or chart.quantization.counts)
     shown = _same_patient(everyone, sample_id)
     if normals:
         typical = normals[most_typical(baseline / baseline.sum(axis=1, keepdims=True))]
         normal = next((place for place in normals if place.sample_id == normal_id), typical)
         shown += [] if normal in shown else [normal]
     scale, values = difference_scale("normal" if normals else "the mean"), None
-    if paint != DIFFERENCE:
-        scale, values = _marker_scale(atlas, version.version.panel, paint.removeprefix("marker:"))
+    kind, _, choice = paint.partition(":")
+    if kind == "marker":
+        scale, values = _marker_scale(chart, choice)
+    elif kind == "metaclusters":
+        count = min(int(choice), max(_METACLUSTERS))
+        values = metaclusters(chart.quantization.quantizer.centres, count) + 1
+        scale = group_scale("Metacluster", int(values.max()))
     panels = [
         TreePanel(
             str(place.sample_id),
             place.sample.title,
             _subtitle(place.sample.info),
-            counts := _counts(atlas, place),
+            counts := chart.counts(place),
             log_ratios(counts, baseline) if values is None else values,
         )
         for place in shown
     ]
     return trees_figure(
-        atlas.tree,
+        chart.tree,
         panels,
         scale,
         marked=marked,
@@ -104,10 +124,6 @@ def patient_trees(
 
 def _normals(everyone: Sequence[Place]) -> list[Place]:
     return [place for place in everyone if place.sample.info.kind is Kind.NORMAL]
-
-
-def _counts(atlas: Atlas, place: Place) -> Any:
-    return np.array(place.counts) if place.row is None else atlas.quantization.counts[place.row]
 
 
 def _same_patient(everyone: Sequence[Place], sample_id: int) -> list[Place]:
@@ -128,8 +144,9 @@ def _subtitle(info: SampleInfo) -> str:
     return ", ".join(parts)
 
 
-def _marker_scale(atlas: Atlas, panel: Panel, name: str) -> tuple[ColourScale, Any]:
-    quantizer, column = atlas.quantization.quantizer, panel.names.index(name)
+def _marker_scale(chart: Chart, name: str) -> tuple[ColourScale, Any]:
+    panel = chart.version.version.panel
+    quantizer, column = chart.quantization.quantizer, panel.names.index(name)
     if quantizer.scaling is None:
         values = quantizer.centres[:, column]
         return ColourScale(f"{name} (z-score)", "Viridis", values.min(), values.max()), values
@@ -153,12 +170,13 @@ def register(site: Site) -> None:
         Role.VIEWER,
         Output("trees", "figure"),
         Output("trees-card", "hidden"),
-        atlas_map.VIEW.input("sample"),
+        *map(atlas_map.VIEW.input, ("method", "sample")),
         *map(VIEW.input, ("paint", "normal", "node")),
         State(atlas_map.ATLAS_ID, "data"),
     )
     def draw(
         visit: Visit,
+        method: str,
         sample: str | None,
         paint: str,
         normal: str | None,
@@ -171,5 +189,11 @@ def register(site: Site) -> None:
         marked = [int(node) - 1] if node else []
         normal_id = int(normal) if normal else None
         return patient_trees(
-            visit, version, int(sample), paint=paint, normal_id=normal_id, marked=marked
+            visit,
+            version,
+            int(sample),
+            method=method,
+            paint=paint,
+            normal_id=normal_id,
+            marked=marked,
         ), False

@@ -37,6 +37,17 @@ class ColourScale:
     low: float
     high: float
     ticks: tuple[Sequence[float], Sequence[str]] | None = None
+    groups: bool = False
+    """The values number groups of nodes, so a node's label gives its own."""
+
+
+def group_scale(title: str, count: int) -> ColourScale:
+    """For the groups 1 to ``count``. Past the palette, its colours come again but paler."""
+    pale = [f"rgba{(*bytes.fromhex(colour[1:]), 0.35)}" for colour in style.CATEGORIES]
+    colours = [*style.CATEGORIES, *pale]
+    steps = [[(i + end) / count, colours[i]] for i in range(count) for end in (0, 1)]
+    numbers = range(1, count + 1, 1 + count // 13)
+    return ColourScale(title, steps, 0.5, count + 0.5, (numbers, list(map(str, numbers))), True)
 
 
 def difference_scale(baseline: str) -> ColourScale:
@@ -70,7 +81,9 @@ def trees_figure(
     traces, annotations = [], []
     for index, panel in enumerate(panels):
         corner = np.array([index % columns * side, index // columns * row_height])
-        traces += _tree(tree, places + corner, 2 * radii[index] * pixels, panel, list(marked))
+        sizes = 2 * radii[index] * pixels
+        notes = [f", {scale.title.lower()} {n}" if scale.groups else "" for n in panel.colours]
+        traces += _tree(tree, places + corner, sizes, panel, list(marked), notes)
         title, subtitle = (
             plain(wording.shorten(t, side // 6)) for t in (panel.title, panel.subtitle)
         )
@@ -105,7 +118,7 @@ def trees_figure(
 
 
 def _tree(
-    tree: Tree, places: Floats, sizes: Floats, panel: TreePanel, marked: list[int]
+    tree: Tree, places: Floats, sizes: Floats, panel: TreePanel, marked: list[int], notes: list[str]
 ) -> list[dict[str, Any]]:
     gaps = np.full((len(tree.edges), 1, 2), np.nan)
     x, y = np.concatenate([places[tree.edges], gaps], axis=1).reshape(-1, 2).T
@@ -126,7 +139,8 @@ def _tree(
         },
         "customdata": [[node + 1, panel.key] for node in range(len(sizes))],
         "text": [
-            f"<b>Node {node + 1}</b><br>{wording.percent(share)}: {wording.count(cells, 'cell')}"
+            f"<b>Node {node + 1}</b>{notes[node]}<br>"
+            f"{wording.percent(share)}: {wording.count(cells, 'cell')}"
             for node, (share, cells) in enumerate(zip(shares, panel.counts, strict=True))
         ],
         "hoverinfo": "text",

@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.atlas_builder import SCALINGS, atlas_builder
-from marrowmap.app.components.atlas_map import atlas_map
+from marrowmap.app.components.atlas_map import atlas_map, chosen_chart
 from marrowmap.app.components.atlas_node import atlas_node
 from marrowmap.app.components.atlas_trees import atlas_trees
 from marrowmap.app.components.cohort_frame import (
@@ -23,6 +23,7 @@ from marrowmap.app.components.job import job_status
 from marrowmap.app.site import MenuItem, Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.atlas import tables
+from marrowmap.core.atlas.methods.recipes import OWN
 from marrowmap.core.atlas.settings import AtlasSettings
 from marrowmap.core.cytometry.sample_table import table_fields
 from marrowmap.core.store import jobs
@@ -120,18 +121,19 @@ def register(site: Site) -> None:
 
     @site.route("/atlases/<int:atlas_id>/<any(coordinates, weights, nodes):table>.csv", Role.VIEWER)
     def download(visit: Visit, atlas_id: int, table: str) -> flask.Response:
-        version = fetch(visit.db, AtlasVersion, atlas_id)
-        placed = places(visit.db, version)
+        chart = chosen_chart(visit, atlas_id, visit.query.get("method"))
+        version, placed = chart.version, list(chart.coordinates)
         infos = [place.sample.info for place in placed]
         files = [info.file for info in infos]
         if table == "coordinates":
             fields = table_fields(infos)[1:]
             cells = [[field.text(info) for field in fields] for info in infos]
-            coordinates = np.array([place.coordinates for place in placed])
+            coordinates = np.array(list(chart.coordinates.values()))
             content = tables.coordinates_csv(files, coordinates, [f.header for f in fields], cells)
         elif table == "weights":
-            content = tables.weights_csv(files, np.array([place.counts for place in placed]))
+            content = tables.weights_csv(files, np.array(list(map(chart.counts, placed))))
         else:
-            content = tables.nodes_csv(version.load(visit.store.files), version.version.panel)
-        name = version.tube.cohort.file_name(f"atlas-{version.number}-{table}.csv")
+            content = tables.nodes_csv(chart.quantization, version.version.panel)
+        method = "" if chart.method == OWN else f"-{chart.method}"
+        name = version.tube.cohort.file_name(f"atlas-{version.number}{method}-{table}.csv")
         return visit.download(version, name, content)

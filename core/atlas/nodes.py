@@ -22,9 +22,14 @@ def most_typical(weights: Floats) -> int:
     return int(np.abs(weights - weights.mean(axis=0)).sum(axis=1).argmin())
 
 
-def telling_markers(quantization: Quantization, node: int) -> list[int]:
-    """The markers, by how far the node lies from the cohort's mean, in standard deviations."""
+def standard_centres(quantization: Quantization) -> Floats:
+    """How far the nodes (K, markers) lie from the cohort's mean, in standard deviations."""
     centres, mass = quantization.quantizer.centres, quantization.weights.mean(axis=0)
     offsets = centres - mass @ centres
     spread = np.sqrt(mass @ offsets**2)
-    return np.argsort(-np.abs(offsets[node]) / np.where(spread > 0, spread, 1)).tolist()
+    return offsets / np.where(spread > 0, spread, 1)
+
+
+def telling_markers(quantization: Quantization, node: int) -> list[int]:
+    """The markers, those that most set the node apart first."""
+    return np.argsort(-np.abs(standard_centres(quantization)[node])).tolist()

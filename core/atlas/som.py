@@ -3,6 +3,8 @@
 from math import isqrt
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from marrowmap.core.arrays import Events, Floats, Integers
 from marrowmap.core.atlas.quantization import node_sums
@@ -10,6 +12,7 @@ from marrowmap.core.atlas.quantization import node_sums
 _ROUNDS = 40
 _CELLS_PER_NODE = 400
 _FINAL_RADIUS = 0.25
+_RESAMPLES, _RESAMPLED_SHARE = 100, 0.9
 
 
 def grid(k: int) -> Integers:
@@ -33,3 +36,19 @@ def fit_som(events: Events, k: int, *, seed: int = 0) -> Floats:
         mass = (pull @ counts)[:, None]
         np.divide(pull @ sums, mass, out=codes, where=mass > 0)
     return codes
+
+
+def metaclusters(codes: Floats, count: int, *, seed: int = 0) -> Integers:
+    """Each of the nodes' group (K,), from 0, by FlowSOM's consensus clustering.
+
+    Most of the nodes are clustered by average linkage, many times over, and then all of them by
+    how often they fell together. Ties can leave fewer than ``count`` groups.
+    """
+    rng, k = np.random.default_rng(seed), len(codes)
+    drawn, apart = np.zeros((2, k, k))
+    for _ in range(_RESAMPLES):
+        some = rng.permutation(k)[: round(_RESAMPLED_SHARE * k)]
+        groups = fcluster(linkage(codes[some], "average"), count, "maxclust")
+        drawn[np.ix_(some, some)] += 1
+        apart[np.ix_(some, some)] += groups[:, None] != groups
+    return fcluster(linkage(squareform(apart / drawn), "average"), count, "maxclust") - 1

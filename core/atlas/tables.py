@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from marrowmap.core.arrays import Floats, Integers
-from marrowmap.core.atlas.atlas import Atlas
+from marrowmap.core.atlas.quantization import Quantization
 from marrowmap.core.cytometry.panel import Panel
 from marrowmap.core.export import csv_bytes
 
@@ -29,7 +29,7 @@ def weights_csv(files: Sequence[str], counts: Integers) -> bytes:
     return csv_bytes(header, [[file, *row] for file, row in zip(files, weights, strict=True)])
 
 
-def nodes_csv(atlas: Atlas, panel: Panel) -> bytes:
+def nodes_csv(quantization: Quantization, panel: Panel) -> bytes:
     """The nodes in the scaled space, under the markers' names as the files spell them."""
     spellings = [marker.spelling for marker in panel.markers]
-    return csv_bytes(spellings, atlas.quantization.quantizer.centres.tolist())
+    return csv_bytes(spellings, quantization.quantizer.centres.tolist())

@@ -55,7 +55,7 @@ class CohortMap:
             tables.coordinates_csv(files, self.coordinates, headers, cells)
         )
         (out / "weights.csv").write_bytes(tables.weights_csv(files, atlas.quantization.counts))
-        (out / "nodes.csv").write_bytes(tables.nodes_csv(atlas, self.saved.panel))
+        (out / "nodes.csv").write_bytes(tables.nodes_csv(atlas.quantization, self.saved.panel))
         (out / "map.html").write_text(self._page(), "utf-8")
 
     def _page(self) -> str:

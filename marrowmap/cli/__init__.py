@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from marrowmap.cli import atlas, inspect, serve, simulate
+from marrowmap.cli import atlas, compare, inspect, serve, simulate
 from marrowmap.core.errors import InputError
 
 
@@ -30,6 +30,7 @@ for command in (
     inspect.inspect_command,
     atlas.map_command,
     atlas.place_command,
+    compare.compare_command,
     simulate.simulate_command,
 ):
     main.add_command(command)
