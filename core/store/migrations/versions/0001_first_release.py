@@ -16,11 +16,27 @@ def upgrade() -> None:
         sa.Column(
             "role", sa.Enum("VIEWER", "ANALYST", "SIGNER", "ADMIN", name="role"), nullable=False
         ),
+        sa.Column(
+            "method", sa.Enum("PASSWORD", "SINGLE_SIGN_ON", "TOKEN", name="method"), nullable=False
+        ),
         sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("credential", sa.String(), nullable=True),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_account")),
+        sa.UniqueConstraint("credential", name=op.f("uq_account_credential")),
         sa.UniqueConstraint("name", name=op.f("uq_account_name")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "attempt",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("name_digest", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempt")),
+    )
+    with op.batch_alter_table("attempt", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_attempt_name_digest"), ["name_digest"], unique=False)
+
     op.create_table(
         "audit_entry",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -42,6 +58,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "identity",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_identity")),
+    )
+    op.create_table(
         "job",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -50,6 +73,7 @@ def upgrade() -> None:
         sa.Column("lane", sa.Enum("QUICK", "LONG", name="lane"), nullable=False),
         sa.Column("lock", sa.String(), nullable=False),
         sa.Column("cohort_id", sa.Integer(), nullable=True),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
         sa.Column("user", sa.String(), nullable=False),
         sa.Column(
             "state",
@@ -76,6 +100,7 @@ def upgrade() -> None:
             sqlite_where=sa.text("state = 'RUNNING'"),
             postgresql_where=sa.text("state = 'RUNNING'"),
         )
+        batch_op.create_index(batch_op.f("ix_job_parent_id"), ["parent_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_job_state"), ["state"], unique=False)
 
     op.create_table(
@@ -88,12 +113,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_setting_name")),
     )
     op.create_table(
+        "worker",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("supervisor", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("lane", sa.Enum("QUICK", "LONG", name="lane"), nullable=False),
+        sa.Column("seen", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_worker")),
+    )
+    op.create_table(
         "link",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("expires", sa.DateTime(), nullable=False),
         sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("sets_password", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["account.id"], name=op.f("fk_link_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_link")),
         sa.UniqueConstraint("digest", name=op.f("uq_link_digest")),
@@ -118,6 +154,17 @@ def upgrade() -> None:
     with op.batch_alter_table("sheet", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sheet_cohort_id"), ["cohort_id"], unique=False)
 
+    op.create_table(
+        "sign_in",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("active", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["account.id"], name=op.f("fk_sign_in_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in")),
+        sa.UniqueConstraint("digest", name=op.f("uq_sign_in_digest")),
+    )
     op.create_table(
         "tube",
         sa.Column("id", sa.Integer(), nullable=False),
