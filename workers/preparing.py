@@ -11,9 +11,13 @@ from marrowmap.core.provenance import VERSION, fingerprint
 from marrowmap.core.store.cohorts import Cohort, PanelVersion
 from marrowmap.core.store.files import Files
 from marrowmap.core.store.samples import Preparation, Sample, cohort_samples, tubes_in_use
+from marrowmap.workers.sharing import share_out
+from marrowmap.workers.tasks import PREPARE_PART
 from marrowmap.workers.work import Work
 
 _STAGE = "Compensating, transforming and cleaning"
+_PART = 4
+"""How many samples another worker takes at a time."""
 
 
 def save_prepared(
@@ -41,14 +45,17 @@ def prepare_samples(
 ) -> Iterator[tuple[Sample, Preparation | InputError]]:
     """Each sample's preparation under ``version``, made now if it is not in the store."""
     files = work.store.files
-    stored = work.db.scalars(select(Preparation).filter_by(panel_id=version.id))
-    known = {(row.sample_id, row.recipe): row for row in stored}
-    found = {sample: known.get((sample.id, sample.recipe(version))) for sample in samples}
+    numbers = [sample.id for sample, row in _stored(work, samples, version).items() if not row]
+    parts = [
+        {"panel_id": version.id, "sample_ids": numbers[start : start + _PART]}
+        for start in range(0, len(numbers), _PART)
+    ]
+    share_out(work, PREPARE_PART, parts, stage=_STAGE)
+    found = _stored(work, samples, version)
     yield from ((sample, row) for sample, row in found.items() if row)
 
-    def make(
-        sample: Sample,
-    ) -> Preparation | InputError:  # On a thread, so with no use of the session.
+    def make(sample: Sample) -> Preparation | InputError:
+        """Runs on a thread, so it makes no use of the session."""
         try:
             prepared = prepare(sample.recording(files), version.panel, gates=sample.gates)
         except InputError as error:
@@ -58,10 +65,25 @@ def prepare_samples(
     missing = [sample for sample, row in found.items() if row is None]
     work.commit()
     for done, (sample, made) in enumerate(zip(missing, map_threads(make, missing), strict=True)):
-        if isinstance(made, Preparation):
-            work.db.add(made)
-        yield sample, made
+        yield sample, _add_once(work, made) if isinstance(made, Preparation) else made
         work.commit(stage=_STAGE, share=(done + 1) / len(missing))
+
+
+def _stored(
+    work: Work, samples: Sequence[Sample], version: PanelVersion
+) -> dict[Sample, Preparation | None]:
+    stored = work.db.scalars(select(Preparation).filter_by(panel_id=version.id))
+    known = {(row.sample_id, row.recipe): row for row in stored}
+    return {sample: known.get((sample.id, sample.recipe(version))) for sample in samples}
+
+
+def _add_once(work: Work, made: Preparation) -> Preparation:
+    """The other lane may be making the same one. Writing to the sample's row makes it wait."""
+    work.db.execute(update(Sample).filter_by(id=made.sample_id).values(sha256=Sample.sha256))
+    twin = work.db.scalar(select(Preparation).filter_by(key=made.key))
+    work.db.add(twin or made)
+    work.commit()
+    return twin or made
 
 
 def make_current(work: Work, sample: Sample, made: Preparation | InputError) -> None:

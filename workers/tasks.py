@@ -41,6 +41,11 @@ IMPORT = Task("import_files", "Importing files", Lane.LONG, "cohort {cohort_id}"
 ATLAS = Task("build_atlas", "Building the atlas", Lane.LONG, "cohort {cohort_id}")
 PANEL = Task("revise_panel", "Applying the new panel", Lane.LONG, "cohort {cohort_id}")
 COMPARE = Task("compare_methods", "Comparing methods", Lane.LONG, "methods {cohort_id}")
+PREPARE_PART = Task("prepare_part", "Preparing samples", Lane.LONG, "samples {sample_ids}")
 DEMO = Task("simulate_demo", "Simulating the demo cohort", Lane.LONG, "cohort {cohort_id}")
+FOLLOW_UP = Task("take_follow_up", "Counting the follow-up", Lane.QUICK, "upload {upload_id}")
+COUNT = Task("count_follow_up", "Counting the follow-up", Lane.QUICK, "count {sample_id}")
+COUNT_COHORT = Task("count_cohort", "Counting follow-ups", Lane.LONG, "counts {cohort_id}")
+VALIDATE = Task("validate_mrd", "Validating the count", Lane.LONG, "validation {tube_id}")
 
 TASKS = {task.kind: task for task in list(globals().values()) if isinstance(task, Task)}

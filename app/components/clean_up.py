@@ -73,7 +73,7 @@ def _plot(plot: StepPlot, *, editable: bool, drafted: bool) -> Component:
     rescues = report.gate.rescues if report.gate else ()
     frame = {"x": plot.x.model_dump(), "y": plot.y.model_dump()}
     frame_with_rescues = {**frame, "rescues": [rescue.model_dump() for rescue in rescues]}
-    kept_too = f"Cells bright for {wording.listing([r.axis.name for r in rescues])} are kept too."
+    kept_too = f"Cells bright for {', '.join(rescue.axis.name for rescue in rescues)} are kept too."
     undo = _button("Undo the redrawing", "reset", step)
     return html.Div(
         [

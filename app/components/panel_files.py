@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dash import Input, Output, State, dcc, html
+from dash import Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 
 from marrowmap.app.components import ui
@@ -17,6 +17,7 @@ from marrowmap.core.cytometry.compensation import Matrix
 from marrowmap.core.cytometry.gates import ImportedGate, Step
 from marrowmap.core.cytometry.matrix_files import read_matrix
 from marrowmap.core.cytometry.panel import Panel
+from marrowmap.core.errors import InputError
 from marrowmap.core.store.accounts import Role
 
 COMPENSATIONS = {"file": "Each file's own matrix", "upload": "An uploaded matrix", "none": "None"}
@@ -30,7 +31,10 @@ def compensation_form(panel: Panel) -> list[Component]:
     return [
         dcc.RadioItems(COMPENSATIONS, choice, id="panel-compensation", inline=True),
         ui.hint("A file that is compensated already is never compensated again."),
-        _chooser("panel-matrix-file", "Upload a matrix (CSV or xlsx)"),
+        ui.row(
+            _chooser("panel-matrix-file", "Upload a matrix (CSV or xlsx)"),
+            ui.button("Swap its rows and columns", "panel-matrix-swap", "quiet"),
+        ),
         html.Div(matrix and matrix_table(matrix), id="panel-matrix-table"),
         dcc.Store("panel-matrix", data=matrix and matrix.model_dump()),
     ]
@@ -76,13 +80,20 @@ def register(site: Site) -> None:
         Output("panel-matrix-table", "children"),
         Output("panel-compensation", "value"),
         Input("panel-matrix-file", "contents"),
+        Input("panel-matrix-swap", "n_clicks"),
         State("panel-matrix-file", "filename"),
+        State("panel-matrix", "data"),
     )
     def take_matrix(
-        visit: Visit, contents: str, name: str
+        visit: Visit, contents: str, _swaps: int, name: str, shown: dict[str, Any] | None
     ) -> tuple[dict[str, Any], Component, str]:
-        with _on_disk(contents) as path:
-            matrix = read_matrix(path, name=name)
+        if ctx.triggered_id == "panel-matrix-file":
+            with _on_disk(contents) as path:
+                matrix = read_matrix(path, name=name)
+        elif shown:
+            matrix = Matrix(**shown | {"rows": list(zip(*shown["rows"], strict=True))})
+        else:
+            raise InputError("Upload a matrix first.")
         return matrix.model_dump(), matrix_table(matrix), "upload"
 
     @site.action(

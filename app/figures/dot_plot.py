@@ -85,6 +85,7 @@ def axis_layout(axis: Axis) -> dict[str, Any]:
         "tickvals": positions,
         "ticktext": labels,
         "tickangle": 0,
+        "tickfont": {"size": 10},
         "showgrid": False,
         "mirror": True,
     }

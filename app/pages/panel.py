@@ -52,6 +52,7 @@ def layout(visit: Visit, cohort_id: int) -> Component:
     editable = visit.may(Role.ANALYST) and version is tube.current and not busy
     panel = version.panel
     state = "already transformed, and are left alone" if panel.scale.transformed else "linear"
+    markers = wording.count(len(panel.names), "marker")
     settings = [
         _names(visit, tube, panel),
         ui.card("Clean-up", *_clean_up(panel), *panel_files.gate_form(panel)),
@@ -63,7 +64,7 @@ def layout(visit: Visit, cohort_id: int) -> Component:
         tubes,
         job_status(visit, busy or jobs.latest(visit.db, PANEL.kind, cohort.id)),
         ui.card(
-            f"{tube.name}, panel version {version.number}: {wording.count(len(panel.names), 'marker')}",
+            f"{tube.name}, panel version {version.number}: {markers}",
             html.P(f"The files' values are {state}." + " Double-click a cell to edit." * editable),
             *scales_form(panel, editable=editable),
         ),

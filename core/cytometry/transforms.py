@@ -16,7 +16,7 @@ from marrowmap.core.arrays import Floats
 from marrowmap.core.cytometry.frozen import Frozen
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_TICK_GAP = 0.11
+_TICK_GAP = 0.085
 """The least share of an axis between two labels."""
 
 
@@ -117,8 +117,8 @@ class Transform(Frozen):
 
 
 def _round_numbers(first: float, last: float) -> list[float]:
-    """Three to seven multiples of 1, 2 or 5 times a power of ten."""
-    rough = (last - first) / 6
+    """Two to six multiples of 1, 2 or 5 times a power of ten."""
+    rough = (last - first) / 5
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     return [step * i for i in range(math.ceil(first / step), math.floor(last / step + 1e-9) + 1)]
