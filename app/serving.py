@@ -1,21 +1,17 @@
 """Running the dashboard and its workers until they are stopped."""
 
-import signal
 import socket
-import sys
 from collections.abc import Callable
-from contextlib import closing
-from pathlib import Path
+from contextlib import AbstractContextManager
 
 import waitress
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 from threadpoolctl import threadpool_limits
 
-from marrowmap.app.server import create_site
-from marrowmap.app.uploads import LARGEST_REQUEST
+from marrowmap.app.server import LARGEST_BODY, create_site
+from marrowmap.core.environment import Environment
 from marrowmap.core.errors import InputError
-from marrowmap.core.logs import start_logging
 from marrowmap.core.store import accounts
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.cohorts import Cohort, name_cohort
@@ -27,31 +23,45 @@ _DEMO_USER, _DEMO_COHORT = "Demo", "Demo cohort"
 _THREADS = 8
 
 
-def serve(home: Path, *, port: int, demo: bool, say: Callable[[str], None]) -> None:
-    start_logging()
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise InputError(
-            f"Port {port} cannot be used: it may be busy. Try another --port."
-        ) from error
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listener, closing(Store(home)) as store:
+def serve(
+    store: Store, environment: Environment, *, demo: bool, say: Callable[[str], None]
+) -> None:
+    with _listen(environment) as listener, store.sole_server():
+        address = environment.url or f"http://127.0.0.1:{listener.getsockname()[1]}"
         store.upgrade()
         with store.session() as db:
             invitation = _demo(db, address) if demo else _first_account(db, address)
-        with local_workers(store):
+        with _workers(store):
             server = waitress.create_server(
-                create_site(store).flask,
+                create_site(store, environment).flask,
                 sockets=[listener],
                 threads=_THREADS,
-                max_request_body_size=LARGEST_REQUEST,
+                max_request_body_size=LARGEST_BODY,
             )
             threadpool_limits(1)
             say(f"MarrowMap is running at {address}, with its store in {store.home}.")
+            if store.redis_url:
+                say("Its jobs go through Redis, so `marrowmap worker` must be running too.")
             say(f"{invitation}Press Ctrl+C to stop.")
             server.run()
+
+
+def _listen(environment: Environment) -> socket.socket:
+    host, port = environment.host, environment.port
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used on {host}: it may be busy. Try another --port."
+        ) from error
+
+
+def _workers(store: Store) -> AbstractContextManager[None]:
+    if store.redis_url is None:
+        return local_workers(store)
+    from marrowmap.workers.distributed import sending_jobs
+
+    return sending_jobs(store)
 
 
 def _first_account(db: Session, address: str) -> str:

@@ -15,6 +15,8 @@ from dash.exceptions import PreventUpdate
 from sqlalchemy.orm import Session
 from werkzeug.routing import Map, Rule
 
+from marrowmap.app.viewings import Viewings
+from marrowmap.core.environment import Environment
 from marrowmap.core.store import audit
 from marrowmap.core.store.accounts import Role, User
 from marrowmap.core.store.base import Table
@@ -83,14 +85,19 @@ class MenuItem:
 class Site:
     """The dashboard under construction. The guard refuses whatever was not added through it."""
 
-    def __init__(self, dash: Dash, store: Store) -> None:
-        self.dash, self.store = dash, store
+    def __init__(self, dash: Dash, store: Store, environment: Environment) -> None:
+        self.dash, self.store, self.environment = dash, store, environment
         self.flask: flask.Flask = dash.server
         self.pages = Map(strict_slashes=False)
         self.menu: list[MenuItem] = []
         self.cohort_tabs: list[MenuItem] = []
         self.callback_roles: dict[str, Role] = {}
         self.route_roles: dict[str, Role | None] = {}
+        self._viewings = Viewings()
+
+    def address(self, path: str) -> str:
+        """The full address of ``path``, for use outside the page. Call it during a request."""
+        return (self.environment.url or flask.request.host_url.rstrip("/")) + path
 
     def page(self, rule: str, role: Role = Role.VIEWER) -> Callable[[Layout], Layout]:
         """Add ``layout(visit, **rule's variables)`` at a Werkzeug ``rule``."""
@@ -170,5 +177,6 @@ class Site:
 
     @contextmanager
     def _visit(self) -> Iterator[Visit]:
-        with self.store.session() as db:
-            yield Visit(self, db, db.merge(flask.g.user, load=False), flask.request.args)
+        user = flask.g.user
+        with self.store.session() as db, self._viewings.recorded(db, user.name):
+            yield Visit(self, db, db.merge(user, load=False), flask.request.args)

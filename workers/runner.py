@@ -18,7 +18,7 @@ from marrowmap.core.store.home import Store
 from marrowmap.core.store.jobs import Job, State
 from marrowmap.workers.work import SupersededError, Work
 
-_HEARTBEAT_INTERVAL = 5
+HEARTBEAT_INTERVAL = 5
 logger = logging.getLogger(__name__)
 
 
@@ -49,11 +49,20 @@ def explain(error: Exception, where: str) -> str:
     if isinstance(error, InputError):
         return str(error)
     log_fault(logger, where, error)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+    if _is_full_disk(error):
         return "The server's disk is full. Free some space, then try again."
+    if isinstance(error, OperationalError):
+        return "The database did not answer, or could not write. Try again in a moment."
     if isinstance(error, MemoryError):
         return "The server ran out of memory."
     return f"MarrowMap met a fault of its own. The server's log has the details, under “{where}”."
+
+
+def _is_full_disk(error: Exception) -> bool:
+    if isinstance(error, OperationalError):
+        codes = (getattr(error.orig, name, None) for name in ("sqlite_errorname", "sqlstate"))
+        return any(code in ("SQLITE_FULL", "53100") for code in codes)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -61,11 +70,9 @@ def _heartbeats(store: Store, job: Job) -> Iterator[None]:
     ended = threading.Event()
 
     def beat() -> None:
-        while not ended.wait(_HEARTBEAT_INTERVAL):
-            with (
-                suppress(OperationalError),
-                store.session() as db,
-            ):  # The next beat may get through.
+        while not ended.wait(HEARTBEAT_INTERVAL):
+            # If this beat fails, the next may get through.
+            with suppress(OperationalError), store.session() as db:
                 jobs.report(db, job)
 
     threading.Thread(target=beat, daemon=True).start()

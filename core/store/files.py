@@ -1,6 +1,8 @@
 """Where the store keeps files. Each is named for its content or its inputs, and never changes."""
 
+import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,9 @@ from numpy.typing import NDArray
 
 from marrowmap.core.atomic import atomic_write
 
+LASTING = ("uploads", "originals", "arrays", "models")
+"""The folders that a backup holds, the shortest-lived first."""
+
 
 class Files:
     def __init__(self, home: Path) -> None:
@@ -16,15 +21,15 @@ class Files:
 
     def upload(self, token: str) -> Path:
         """A file that is arriving, or waits to be read."""
-        return self._folder("uploads") / token
+        return self.folder("uploads") / token
 
     def original(self, sha256: str) -> Path:
         """A file exactly as the lab gave it."""
-        return self._folder("originals") / sha256
+        return self.folder("originals") / sha256
 
     def model(self, key: str) -> Path:
         """The folder of a fitted model, such as an atlas."""
-        return self._folder("models") / key
+        return self.folder("models") / key
 
     def keep_original(self, path: Path, sha256: str) -> None:
         """Add ``path`` to the originals. It is left in place, for a job that has to start again."""
@@ -33,18 +38,25 @@ class Files:
                 shutil.copyfileobj(source, target, 2**22)
 
     def save_array(self, key: str, name: str, array: NDArray[Any]) -> None:
-        with atomic_write(self._folder("arrays") / f"{key}.{name}.npy") as stream:
+        with atomic_write(self.folder("arrays") / f"{key}.{name}.npy") as stream:
             np.save(stream, array, allow_pickle=False)
 
     def array(self, key: str, name: str) -> NDArray[Any]:
         """A saved array, mapped read-only rather than read."""
-        return np.asarray(np.load(self._folder("arrays") / f"{key}.{name}.npy", mmap_mode="r"))
+        return np.asarray(np.load(self.folder("arrays") / f"{key}.{name}.npy", mmap_mode="r"))
 
     def delete_arrays(self, key: str) -> None:
-        for path in self._folder("arrays").glob(f"{key}.*"):
+        for path in self.folder("arrays").glob(f"{key}.*"):
             path.unlink(missing_ok=True)
 
-    def _folder(self, name: str) -> Path:
+    def lasting(self) -> Iterator[str]:
+        """The finished files that belong in a backup, as paths from the store's folder."""
+        for name in LASTING:
+            for parent, _, files in os.walk(self._home / name):
+                paths = (Path(parent, file) for file in files if not file.endswith(".partial"))
+                yield from (path.relative_to(self._home).as_posix() for path in paths)
+
+    def folder(self, name: str) -> Path:
         folder = self._home / name
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(0o700, exist_ok=True)
         return folder

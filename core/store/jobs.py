@@ -35,6 +35,7 @@ class Lane(StrEnum):
 
 
 _RUNNING = text("state = 'RUNNING'")
+_UNSYNCHRONISED = {"synchronize_session": False}
 
 
 class Job(Table):
@@ -50,6 +51,8 @@ class Job(Table):
     lock: Mapped[str]
     """What the job works on. Jobs with the same lock run one at a time, in order."""
     cohort_id: Mapped[int | None] = mapped_column(index=True)
+    parent_id: Mapped[int | None] = mapped_column(index=True)
+    """The job that this is a part of. Parts stop when it does."""
     user: Mapped[str]
     state: Mapped[State] = mapped_column(default=State.QUEUED, index=True)
     due: Mapped[datetime] = mapped_column(default=now)
@@ -83,7 +86,8 @@ def enqueue(db: Session, job: Job) -> Job:
 def runnable(db: Session, lane: Lane) -> list[int]:
     """The numbers of the lane's jobs that could start now, oldest first."""
     other = aliased(Job)
-    locked = exists().where(other.state == State.RUNNING, other.lock == Job.lock)
+    earlier = (other.state == State.QUEUED) & (other.due <= now()) & (other.id < Job.id)
+    locked = exists().where(other.lock == Job.lock, (other.state == State.RUNNING) | earlier)
     ready = select(Job.id).where(Job.state == State.QUEUED, Job.lane == lane, Job.due <= now())
     return list(db.scalars(ready.where(~locked).order_by(Job.id)))
 
@@ -119,8 +123,12 @@ def requeue_lost(db: Session, *, dead: Collection[str] = (), blame: bool = True)
         if crashes < TRIES:
             _change(db, number, lost, state=State.QUEUED, crashes=crashes)
         else:
-            message = f"Its worker stopped {TRIES} times. The machine may be short of memory."
+            message = f"Its worker stopped {TRIES} times. The server may lack memory or disk space."
             _change(db, number, lost, state=State.FAILED, crashes=crashes, message=message)
+
+
+def busy_workers(db: Session) -> list[str]:
+    return list(db.scalars(select(Job.worker).filter_by(state=State.RUNNING)))
 
 
 def active(db: Session, lock: str) -> Job | None:
@@ -138,4 +146,8 @@ def latest(db: Session, kind: str, cohort_id: int) -> Job | None:
 
 def _change(db: Session, number: int, condition: Any, **values: Any) -> bool:
     statement = update(Job).where(Job.id == number, condition).values(values).returning(Job.id)
-    return db.scalar(statement, execution_options={"synchronize_session": False}) is not None
+    changed = db.scalar(statement, execution_options=_UNSYNCHRONISED) is not None
+    if changed and values.get("state", State.RUNNING) is not State.RUNNING:
+        parts = update(Job).where(Job.parent_id == number, Job.state.in_(ACTIVE))
+        db.execute(parts.values(state=State.CANCELLED), execution_options=_UNSYNCHRONISED)
+    return changed

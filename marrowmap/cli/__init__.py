@@ -27,6 +27,10 @@ def main() -> None:
 
 for command in (
     serve.serve_command,
+    serve.worker_command,
+    serve.backup_command,
+    serve.restore_command,
+    serve.password_command,
     inspect.inspect_command,
     atlas.map_command,
     atlas.place_command,
