@@ -179,6 +179,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_tube_cohort_id"), ["cohort_id"], unique=False)
 
     op.create_table(
+        "watch",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["cohort_id"], ["cohort.id"], name=op.f("fk_watch_cohort_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_watch")),
+        sa.UniqueConstraint("path", name=op.f("uq_watch_path")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "panel",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -191,6 +204,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["tube_id"], ["tube.id"], name=op.f("fk_panel_tube_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_panel")),
         sa.UniqueConstraint("tube_id", "number", name=op.f("uq_panel_tube_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "pool",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("tube_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["tube_id"], ["tube.id"], name=op.f("fk_pool_tube_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pool")),
+        sa.UniqueConstraint("key", name=op.f("uq_pool_key")),
+        sa.UniqueConstraint("tube_id", "number", name=op.f("uq_pool_tube_id_number")),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -215,6 +242,18 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("sample", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sample_tube_id"), ["tube_id"], unique=False)
+
+    op.create_table(
+        "seen_file",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("watch_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["watch_id"], ["watch.id"], name=op.f("fk_seen_file_watch_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_seen_file")),
+    )
+    with op.batch_alter_table("seen_file", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_seen_file_watch_id"), ["watch_id"], unique=False)
 
     op.create_table(
         "atlas",
@@ -294,6 +333,48 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_upload_cohort_id"), ["cohort_id"], unique=False)
 
     op.create_table(
+        "mrd_validation",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("diagnosis_id", sa.Integer(), nullable=True),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("hosts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("trials", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("software", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["diagnosis_id"], ["preparation.id"], name=op.f("fk_mrd_validation_diagnosis_id")
+        ),
+        sa.ForeignKeyConstraint(["pool_id"], ["pool.id"], name=op.f("fk_mrd_validation_pool_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_mrd_validation")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("mrd_validation", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_mrd_validation_pool_id"), ["pool_id"], unique=False)
+
+    op.create_table(
+        "patient_model",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("preparation_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("summary", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["pool_id"], ["pool.id"], name=op.f("fk_patient_model_pool_id")),
+        sa.ForeignKeyConstraint(
+            ["preparation_id"], ["preparation.id"], name=op.f("fk_patient_model_preparation_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_patient_model")),
+        sa.UniqueConstraint("key", name=op.f("uq_patient_model_key")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("patient_model", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_patient_model_preparation_id"), ["preparation_id"], unique=False
+        )
+
+    op.create_table(
         "place",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -317,6 +398,21 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_place_sample_id"), ["sample_id"], unique=False)
 
     op.create_table(
+        "pool_member",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("preparation_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["pool_id"], ["pool.id"], name=op.f("fk_pool_member_pool_id")),
+        sa.ForeignKeyConstraint(
+            ["preparation_id"], ["preparation.id"], name=op.f("fk_pool_member_preparation_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pool_member")),
+    )
+    with op.batch_alter_table("pool_member", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_pool_member_pool_id"), ["pool_id"], unique=False)
+
+    op.create_table(
         "trial",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -332,6 +428,30 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("trial", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_trial_key"), ["key"], unique=False)
+
+    op.create_table(
+        "examination",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("preparation_id", sa.Integer(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("patient_id", sa.Integer(), nullable=True),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("software", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["patient_id"], ["patient_model.id"], name=op.f("fk_examination_patient_id")
+        ),
+        sa.ForeignKeyConstraint(["pool_id"], ["pool.id"], name=op.f("fk_examination_pool_id")),
+        sa.ForeignKeyConstraint(
+            ["preparation_id"], ["preparation.id"], name=op.f("fk_examination_preparation_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_examination")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("examination", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_examination_preparation_id"), ["preparation_id"], unique=False
+        )
 
     op.create_table(
         "prediction",
@@ -365,3 +485,50 @@ def upgrade() -> None:
     with op.batch_alter_table("trial_place", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_trial_place_place_id"), ["place_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_trial_place_trial_id"), ["trial_id"], unique=False)
+
+    op.create_table(
+        "revision",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("sample_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column(
+            "change",
+            sa.Enum(
+                "COUNTED", "ACCEPTED", "REJECTED", "REDRAWN", "SIGNED", "REOPENED", name="change"
+            ),
+            nullable=False,
+        ),
+        sa.Column("cluster", sa.Integer(), nullable=True),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("patient", sa.String(), nullable=True),
+        sa.Column("date", sa.Date(), nullable=True),
+        sa.Column("examination_id", sa.Integer(), nullable=False),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("quality", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("decisions", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["examination_id"], ["examination.id"], name=op.f("fk_revision_examination_id")
+        ),
+        sa.ForeignKeyConstraint(["sample_id"], ["sample.id"], name=op.f("fk_revision_sample_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_revision")),
+        sa.UniqueConstraint("sample_id", "number", name=op.f("uq_revision_sample_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "report",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("revision_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("pdf", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["revision_id"], ["revision.id"], name=op.f("fk_report_revision_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_report")),
+        sa.UniqueConstraint("revision_id", name=op.f("uq_report_revision_id")),
+        sqlite_autoincrement=True,
+    )
