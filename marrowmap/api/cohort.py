@@ -1,10 +1,13 @@
 """From a sample sheet to prepared events, with no more than a few files in memory at once."""
 
+import os
 import tempfile
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -27,11 +30,8 @@ class PreparedSample:
     info: SampleInfo
     sha256: str
     report: Report
-    _spilled: Path
-
-    def events(self) -> Events:
-        """Mapped from a temporary file, which lasts as long as the cohort is open."""
-        return np.asarray(np.load(self._spilled, mmap_mode="r"))
+    events: Callable[[], Events]
+    """Maps them from a temporary file, which lasts as long as the cohort is open."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,22 @@ class PreparedCohort:
     @property
     def warnings(self) -> list[str]:
         return [f"{s.info.file}: {flag.text}" for s in self.samples for flag in s.report.warnings]
+
+
+class _Spill:
+    """Many samples' events, one after another in a file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, threading.Lock()
+
+    def add(self, events: Events) -> Callable[[], Events]:
+        """Write ``events``, and give the function that maps them back."""
+        columns, shape = np.ascontiguousarray(events.T), events.shape
+        with self._lock:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(columns.data)
+            self._file.flush()
+        return lambda: np.asarray(np.memmap(self._file, np.float32, "r", offset, shape, "F"))
 
 
 @contextmanager
@@ -68,16 +84,17 @@ def open_cohort(
     some = map_threads(lambda i: read_events(paths[i], name=names[i]), pick_by_content(hashes))
     panel = propose_panel(some, transform=transform)
 
-    with tempfile.TemporaryDirectory(prefix="marrowmap-") as folder:
+    # The file has no name, so no patient's events are left behind even if the process is killed.
+    with tempfile.TemporaryFile() as file:
+        spill = _Spill(file)
 
-        def spill(row: int) -> PreparedSample:
+        def prepare_row(row: int) -> PreparedSample:
             prepared = prepare(read_events(paths[row], name=names[row]), panel)
-            np.save(path := Path(folder, f"{row}.npy"), prepared.events)
-            return PreparedSample(sheet.samples[row], hashes[row], prepared.report, path)
+            return PreparedSample(sheet.samples[row], hashes[row], prepared.report, spill.add(prepared.events))
 
         samples: list[PreparedSample] = []
         progress("Compensating, transforming and cleaning", 0)
-        for sample in map_threads(spill, range(len(paths))):
+        for sample in map_threads(prepare_row, range(len(paths))):
             samples.append(sample)
             progress("Compensating, transforming and cleaning", len(samples) / len(paths))
         yield PreparedCohort(sheet, panel, samples)

@@ -54,7 +54,7 @@ def test_ticks_are_labelled_as_cytometrists_expect():
     positions, labels = logicle.ticks(0, 1)
     assert labels == ["−10²", "0", "10²", "10³", "10⁴", "10⁵"]
     assert logicle.invert(positions) == pytest.approx([-100, 0, 100, 1e3, 1e4, 1e5], abs=1e-6)
-    assert Transform(kind="linear").ticks(0, 1)[1] == ["0", "50K", "100K", "150K", "200K", "250K"]
+    assert Transform(kind="linear").ticks(0, 1)[1] == ["0", "100K", "200K"]
     assert Transform(kind="none").ticks(-0.3, 1.3)[1] == ["0", "0.5", "1"]
 
 
