@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import flask
 from flask import request
 from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import Forbidden
 from werkzeug.wrappers import Response
 
 from marrowmap.app.site import Site
@@ -149,7 +150,7 @@ def _needed_role(site: Site) -> Role:
         output = str(body.get("output")) if isinstance(body, dict) else ""
         if output in site.callback_roles:
             return site.callback_roles[output]
-    flask.abort(403)
+    raise Forbidden
 
 
 def _to_sign_in() -> Response:

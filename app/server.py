@@ -13,16 +13,13 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from marrowmap import assets
-from marrowmap.app import components, guard, pages, shell, sign_in, uploads
+from marrowmap.app import components, guard, http_api, pages, shell, sign_in, uploads
 from marrowmap.app.site import Site, tell
 from marrowmap.core.environment import Environment
 from marrowmap.core.errors import InputError
 from marrowmap.core.store.base import NotFoundError
 from marrowmap.core.store.home import Store
 from marrowmap.workers.runner import explain
-
-LARGEST_BODY = 512 * 2**20
-"""Of a file that is sent whole, to the JSON API. Every other route takes far less."""
 
 
 def create_site(store: Store, environment: Environment | None = None) -> Site:
@@ -43,7 +40,7 @@ def create_site(store: Store, environment: Environment | None = None) -> Site:
         enable_mcp=False,
     )
     site = Site(dash, store, environment or Environment())
-    for part in shell, sign_in, uploads:
+    for part in shell, sign_in, uploads, http_api:
         part.register(site)
     if site.environment.oidc_issuer:  # Authlib is slow to load.
         import_module("marrowmap.app.single_sign_on").register(site)

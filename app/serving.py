@@ -9,7 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from threadpoolctl import threadpool_limits
 
-from marrowmap.app.server import LARGEST_BODY, create_site
+from marrowmap.app.http_api import LARGEST_BODY
+from marrowmap.app.server import create_site
 from marrowmap.core.environment import Environment
 from marrowmap.core.errors import InputError
 from marrowmap.core.store import accounts
@@ -18,6 +19,7 @@ from marrowmap.core.store.cohorts import Cohort, name_cohort
 from marrowmap.core.store.home import Store
 from marrowmap.workers.local import local_workers
 from marrowmap.workers.tasks import DEMO
+from marrowmap.workers.watching import Watcher
 
 _DEMO_USER, _DEMO_COHORT = "Demo", "Demo cohort"
 _THREADS = 8
@@ -31,7 +33,7 @@ def serve(
         store.upgrade()
         with store.session() as db:
             invitation = _demo(db, address) if demo else _first_account(db, address)
-        with _workers(store):
+        with _workers(store), Watcher(store, environment).running():
             server = waitress.create_server(
                 create_site(store, environment).flask,
                 sockets=[listener],

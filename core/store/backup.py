@@ -18,7 +18,7 @@ from marrowmap.core.atomic import atomic_write
 from marrowmap.core.errors import InputError
 from marrowmap.core.provenance import VERSION, file_sha256
 from marrowmap.core.store import audit, migrations
-from marrowmap.core.store.files import LASTING
+from marrowmap.core.store.files import DELETED, LASTING
 from marrowmap.core.store.home import Store, sqlite
 
 _FORMAT, _MANIFEST, _RECORDS = 1, "manifest.json", "records.sqlite"
@@ -95,7 +95,7 @@ def _snapshot(store: Store, draft: Path, revision: str) -> dict[str, str]:
         with _opened(draft / _RECORDS) as records:
             _copy_records(store.engine, records, revision)
             with records.connect() as connection:
-                needed = set(connection.scalars(_NEEDED))
+                needed = {name for name in connection.scalars(_NEEDED) if DELETED not in name}
         for name in store.files.lasting():
             if name not in checksums:
                 with suppress(FileNotFoundError):

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marrowmap.core.atomic import atomic_write
+from marrowmap.core.errors import InputError
 
+DELETED = "deleted"
+"""Starts the hash or key in a row that is all that is left of a deleted patient."""
 LASTING = ("uploads", "originals", "arrays", "models")
 """The folders that a backup holds, the shortest-lived first."""
 
@@ -43,11 +47,23 @@ class Files:
 
     def array(self, key: str, name: str) -> NDArray[Any]:
         """A saved array, mapped read-only rather than read."""
+        if key.startswith(DELETED):
+            raise InputError("This rests on a patient who has since been deleted. Build it again.")
         return np.asarray(np.load(self.folder("arrays") / f"{key}.{name}.npy", mmap_mode="r"))
 
     def delete_arrays(self, key: str) -> None:
         for path in self.folder("arrays").glob(f"{key}.*"):
             path.unlink(missing_ok=True)
+
+    def remove(self, name: str) -> None:
+        """Remove whatever goes by this token, hash or key."""
+        assert name.isalnum()
+        self.upload(name).unlink(missing_ok=True)
+        self.original(name).unlink(missing_ok=True)
+        self.delete_arrays(name)
+        for folder in self.model(name), self.upload(f"{name}.unpacked"):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
 
     def lasting(self) -> Iterator[str]:
         """The finished files that belong in a backup, as paths from the store's folder."""
@@ -55,6 +71,15 @@ class Files:
             for parent, _, files in os.walk(self._home / name):
                 paths = (Path(parent, file) for file in files if not file.endswith(".partial"))
                 yield from (path.relative_to(self._home).as_posix() for path in paths)
+
+    def size(self, folder: str) -> int:
+        """The bytes in one of the store's folders."""
+        total = 0
+        for parent, _, names in os.walk(self._home / folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    total += Path(parent, name).stat().st_size
+        return total
 
     def folder(self, name: str) -> Path:
         folder = self._home / name

@@ -108,6 +108,13 @@ class Store:
                 stream.write(secrets.token_hex().encode())
         return path.read_text()
 
+    def compact(self) -> None:
+        """Leave no trace of deleted rows in SQLite's files. PostgreSQL reuses its space in time."""
+        if self.engine.name == "sqlite":
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
         if "cache" in vars(self):
@@ -116,7 +123,7 @@ class Store:
     def _mismatch(self) -> InputError:
         return InputError(
             f"The folder {self.home} and the database belong to different stores. Give the same "
-            "folder (--home or MARROWMAP_HOME) and MARROWMAP_DATABASE_URL as the store was made with."
+            "--home (or MARROWMAP_HOME) and MARROWMAP_DATABASE_URL as the store was made with."
         )
 
 

@@ -32,7 +32,7 @@ _home = click.option(
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: MARROWMAP_PORT, or 8050]")
 @_home
 def serve_command(demo: bool, port: int | None, home: Path | None) -> None:
-    """Start the dashboard. With no settings, it is for this machine only and has its own workers."""
+    """Start the dashboard. With no settings, it serves this machine only."""
     from marrowmap.app.serving import serve
 
     given: dict[str, Any] = {"home": home, "port": port}
