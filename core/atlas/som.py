@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 from marrowmap.core.arrays import Events, Floats, Integers
 from marrowmap.core.atlas.quantization import node_sums
 
-_ROUNDS = 40
+_ROUNDS, _SETTLING_ROUNDS = 40, 20
 _CELLS_PER_NODE = 400
 _FINAL_RADIUS = 0.25
 _RESAMPLES, _RESAMPLED_SHARE = 100, 0.9
@@ -24,13 +24,15 @@ def fit_som(events: Events, k: int, *, seed: int = 0) -> Floats:
     """The codes (K, markers) of Kohonen's batch map, in the order of ``grid(k)``.
 
     In each round, on a fresh draw, a node moves to the mean of the cells near it on the grid.
-    The Gaussian neighbourhood shrinks from half the grid to a quarter of one step.
+    The Gaussian neighbourhood shrinks from half the grid to a quarter of one step, and stays there
+    while the nodes settle.
     """
     rng = np.random.default_rng(seed)
     places = grid(k)
     apart = np.square(places[:, None] - places[None]).sum(axis=2)
     codes = events[rng.choice(len(events), k, replace=len(events) < k)].astype(np.float64)
-    for radius in np.geomspace(places.max() / 2, _FINAL_RADIUS, _ROUNDS):
+    shrinking = np.geomspace(places.max() / 2, _FINAL_RADIUS, _ROUNDS)
+    for radius in [*shrinking, *[_FINAL_RADIUS] * _SETTLING_ROUNDS]:
         counts, sums = node_sums(events[rng.integers(len(events), size=_CELLS_PER_NODE * k)], codes)
         pull = np.exp(-apart / (2 * radius**2))
         mass = (pull @ counts)[:, None]

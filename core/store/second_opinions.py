@@ -5,10 +5,11 @@ from collections.abc import Callable
 from sqlalchemy.orm import Session
 
 from marrowmap.core.section import Section
+from marrowmap.core.store import map_opinion
 from marrowmap.core.store.files import Files
 from marrowmap.core.store.samples import Sample
 
-_SOURCES: tuple[Callable[[Session, Files, Sample], list[Section]], ...] = ()
+_SOURCES: tuple[Callable[[Session, Files, Sample], list[Section]], ...] = (map_opinion.sections,)
 
 
 def second_opinions(db: Session, files: Files, sample: Sample) -> list[Section]:

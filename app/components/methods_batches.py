@@ -1,0 +1,95 @@
+"""How much of the map follows the site, the instrument or the date."""
+
+from dash import html
+from dash.development.base_component import Component
+from sqlalchemy import select
+
+from marrowmap.app.components import ui
+from marrowmap.app.components.methods_study import Finding, Study
+from marrowmap.core.atlas.methods.batches import Share, technical_factors, variance_shares
+from marrowmap.core.store.atlases import Place
+from marrowmap.core.store.samples import Preparation
+
+
+def _shares(study: Study) -> dict[str, Share | None]:
+    rows = [row for row, place in enumerate(study.members) if not place.sample.removed]
+    query = select(Place.row, Preparation.report).join(Place.preparation)
+    reports = dict(study.visit.db.execute(query.where(Place.atlas_id == study.version.id)).all())
+    factors = technical_factors([study.points[r].info for r in rows], [reports[r] for r in rows])
+    groups = [study.points[row].attributes.get(study.label or "") for row in rows]
+    return variance_shares(study.version.load(study.files).coordinates[rows, :3], factors, groups)
+
+
+def _percent(share: float) -> str:
+    return f"{max(share, 0):.0%}"
+
+
+def batch_finding(study: Study) -> Finding:
+    return _finding(study, _shares(study))
+
+
+def _finding(study: Study, shares: dict[str, Share | None]) -> Finding:
+    known = {name: share for name, share in shares.items() if share}
+    if not known:
+        text = "The samples have no sites, instruments or dates that can be compared."
+        return Finding("info", "Batches unknown", text)
+    strong = [name for name, share in known.items() if share.matters]
+    name = max(strong or known, key=lambda name: known[name].corrected)
+    share = known[name]
+    if not strong:
+        text = (
+            "The map is not shown to follow site, instrument or date. The largest share of its "
+            f"variance is {_percent(share.corrected)} ({name}), which is small or could be luck."
+        )
+        return Finding("good", "No batch effect seen", text)
+    text = f"{_percent(share.corrected)} of the map's variance follows {name}"
+    if study.label and share.beyond is not None and study.labels[study.label] != name:
+        text += f" ({_percent(share.beyond)} once {study.labels[study.label]} is allowed for)"
+    text += ". Samples may lie apart for a technical reason."
+    return Finding("caution", "Batch effect", text)
+
+
+def batch_section(study: Study) -> Component:
+    shares = _shares(study)
+    label = study.labels.get(study.label or "")
+
+    def row(name: str, share: Share) -> list[object]:
+        beyond = "Cannot be told" if share.beyond is None else _percent(share.beyond)
+        return [
+            name[:1].upper() + name[1:],
+            html.Strong(_percent(share.corrected)),
+            *([beyond] if label else []),
+            _percent(share.uncorrected),
+            f"{share.p_value:.3f}",
+            share.levels,
+            share.samples,
+        ]
+
+    beyond = [f"Allowing for {label}"] if label else []
+    header = ["Factor", "Share of the variance", *beyond, "Uncorrected", "p", "Values", "Samples"]
+    rows = [row(name, share) for name, share in shares.items() if share]
+    untold = ", ".join(name for name, share in shares.items() if share is None)
+    return ui.card(
+        "Does the map follow the site, the instrument or the date?",
+        _finding(study, shares).notice(),
+        ui.table(header, rows) if rows else None,
+        ui.hint(f"Not given, the same for all, or different for nearly every sample: {untold}.")
+        if untold
+        else None,
+        ui.hint(
+            "Sites and batches come from the sheet's columns named site, lab, hospital, centre, "
+            "instrument or batch. Instruments and dates also come from the files."
+        ),
+        ui.fold(
+            "The mathematics",
+            html.P(
+                "The share is the adjusted R² of the map's first three components on the factor. "
+                "Uncorrected, a factor with many values explains much by chance alone; corrected, "
+                "it explains nothing on average, and a share below zero is shown as 0%. Allowing "
+                "for the label gives what the factor adds to the label's own adjusted R². Drift is "
+                "a straight line in time. p comes from shuffling samples one by one, so it is too "
+                "small where a patient's samples are alike and share a site or a date. A batch "
+                "effect is reported from a share of 10% with p ≤ 0.01."
+            ),
+        ),
+    )
