@@ -72,6 +72,7 @@ class Signal:
     logarithmic: bool
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without case or punctuation."""
     plain = unicodedata.normalize("NFKC", name).casefold()
