@@ -14,9 +14,11 @@ from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.base import fetch
 from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.uploads import Upload, UploadState
+from marrowmap.workers.follow_ups import read_details, submit_follow_up
 from marrowmap.workers.tasks import IMPORT
 
 LARGEST_REQUEST = 16 * 2**20
+_MOST_TUBES = 12
 
 
 class _File(BaseModel):
@@ -28,6 +30,7 @@ class _File(BaseModel):
 class _Batch(BaseModel):
     files: list[_File] = Field(max_length=limits.ARCHIVE_MEMBERS)
     details: dict[str, Any] = {}
+    """Those of a follow-up. Without them, the files are for the cohort's ordinary import."""
 
 
 def register(site: Site) -> None:
@@ -41,7 +44,12 @@ def register(site: Site) -> None:
             raise InputError(
                 f"These files cannot be taken. Drop at most {most} at once."
             ) from error
-        shared = {"cohort_id": cohort.id, "user": visit.user.name, "details": batch.details}
+        details = read_details(batch.details) if batch.details else {}
+        if details and not details["patient"]:
+            raise InputError("Choose the patient first, and then drop the file.")
+        if details and len(batch.files) > _MOST_TUBES:
+            raise InputError(f"Drop the files of one specimen: at most {_MOST_TUBES} tubes.")
+        shared = {"cohort_id": cohort.id, "user": visit.user.name, "details": details}
         begun = [uploads.begin(visit.db, Upload(**shared, **dict(file))) for file in batch.files]
         visit.record("changed", cohort, f"began to upload {len(begun)} files")
         return {
@@ -52,7 +60,10 @@ def register(site: Site) -> None:
                     "known": upload.state is UploadState.IMPORTED,
                 }
                 for upload in begun
-            ]
+            ],
+            "next": f"/follow-ups/new?uploads={'-'.join(str(upload.id) for upload in begun)}"
+            if details
+            else None,
         }
 
     @site.route("/uploads/<int:upload_id>", Role.ANALYST, "PATCH")
@@ -60,6 +71,8 @@ def register(site: Site) -> None:
         upload = fetch(visit.db, Upload, upload_id)
         offset = request.headers.get("Upload-Offset", -1, type=int)
         uploads.append(visit.store.files, upload, offset, request.get_data())
-        if upload.state is UploadState.RECEIVED:
+        if upload.state is UploadState.RECEIVED and upload.details:
+            submit_follow_up(visit.db, upload, upload.details)
+        elif upload.state is UploadState.RECEIVED:
             IMPORT.enqueue(visit.db, user=visit.user.name, cohort_id=upload.cohort_id)
         return {"offset": upload.offset(visit.store.files)}

@@ -8,7 +8,7 @@ from marrowmap.workers.intake import take_in
 from marrowmap.workers.placing import place_newcomers
 from marrowmap.workers.preparing import prepare_cohort
 from marrowmap.workers.sorting import sort_into_tubes
-from marrowmap.workers.tasks import IMPORT
+from marrowmap.workers.tasks import COUNT_COHORT, IMPORT
 from marrowmap.workers.work import Work
 
 
@@ -31,3 +31,4 @@ def settle(work: Work, cohort: Cohort) -> None:
     prepare_cohort(work, cohort)
     for tube in tubes_in_use(work.db, cohort.id):
         place_newcomers(work, tube)
+    COUNT_COHORT.enqueue(work.db, user=work.job.user, cohort_id=cohort.id)

@@ -3,12 +3,10 @@
 import shutil
 
 from marrowmap.core.simulation import write_cohort
+from marrowmap.workers.follow_ups import TO_UPLOAD
 from marrowmap.workers.intake import receive
 from marrowmap.workers.tasks import ATLAS
 from marrowmap.workers.work import Work
-
-TO_UPLOAD = "to-upload"
-"""The folder, in the store, of follow-ups that a visitor can try uploading."""
 
 
 def run(work: Work) -> None:

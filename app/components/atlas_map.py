@@ -10,9 +10,11 @@ from dash.development.base_component import Component
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.graph import figure_downloads, graph
+from marrowmap.app.components.result import sample_links
 from marrowmap.app.components.view import View
 from marrowmap.app.figures.map import MapView, map_figure
 from marrowmap.app.figures.style import Figure, caption
+from marrowmap.app.results import as_lab_value
 from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.arrays import Floats
@@ -21,8 +23,9 @@ from marrowmap.core.atlas.points import MEASURES, Point, attribute_titles, descr
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import fetch
+from marrowmap.core.store.caseload import Caseload
 from marrowmap.core.store.charts import Chart, open_chart
-from marrowmap.core.store.settings import CUTOFFS
+from marrowmap.core.store.samples import Sample
 from marrowmap.core.store.trials import main_trials
 
 VIEW = View("map", ("method", "sample", "colour", "symbol", "size", "only", "x", "y"))
@@ -41,11 +44,15 @@ def atlas_points(visit: Visit, version: AtlasVersion) -> list[Point]:
 
 
 def _points(visit: Visit, chart: Chart) -> list[Point]:
-    cutoffs = CUTOFFS.get(visit.db)
+    caseload = Caseload(visit.db, chart.version.tube.cohort_id)
 
     def point(place: Place) -> Point:
         sample, coordinates = place.sample, chart.coordinates[place]
-        described = describe(str(sample.id), sample.title, sample.info, coordinates, cutoffs)
+        case = caseload.case(sample)
+        count = as_lab_value(case.result) if case.result and not case.misattributed else None
+        described = describe(
+            str(sample.id), sample.title, sample.info, coordinates, caseload.cutoffs, count=count
+        )
         if place.unlike:
             return replace(described, note="Unlike anything in the atlas: its place means little")
         return (
@@ -75,6 +82,7 @@ def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
             {p.key: p.title for p in ordered},
             placeholder="Search, or click a point",
         ),
+        ui.row(id="map-links"),
         VIEW.dropdown(visit, "colour", "Colour by", titles or {"none": "Nothing: no details yet"}),
         VIEW.dropdown(visit, "symbol", "Symbol by", titles, placeholder="As the colour"),
         VIEW.dropdown(visit, "size", "Size of follow-ups", sizes | {"none": "All the same"}),
@@ -146,6 +154,10 @@ def register(site: Site) -> None:
         axes = [{"value": n, "label": text} for n, text in _axes(chart.explained).items()]
         links = (f"/atlases/{atlas_id}/{name}.csv?method={chart.method}" for name in _TABLES)
         return [axes, axes, *links]
+
+    @site.callback(Role.VIEWER, Output("map-links", "children"), VIEW.input("sample"))
+    def link(visit: Visit, sample: str | None) -> list[Component]:
+        return sample_links(fetch(visit.db, Sample, sample)) if sample else []
 
     @site.callback(
         Role.VIEWER, Output("map", "figure"), *map(VIEW.input, VIEW.names), State(ATLAS_ID, "data")

@@ -11,7 +11,7 @@ from marrowmap.core.store.cohorts import Cohort
 
 
 def drop_zone(
-    cohort: Cohort, title: str, *children: Any, details: dict[str, Any] | None = None
+    cohort: Cohort, title: str, *children: Any, details: dict[str, Any] | None = None, **props: Any
 ) -> Component:
     """``details`` go with each file to ``Upload.details``. Without them, folders are taken too."""
 
@@ -25,4 +25,5 @@ def drop_zone(
         **ui.attributes(
             data_upload=f"/cohorts/{cohort.id}/uploads", data_details=json.dumps(details or {})
         ),
+        **props,
     )

@@ -143,7 +143,7 @@ def _values(points: Sequence[Point], attribute: str | None) -> list[str]:
 def _styles(points: Sequence[Point], attribute: str | None) -> dict[str, tuple[str, str]]:
     """A colour and a symbol for each value, so that colour is never the only signal."""
     missing = {_NOT_GIVEN: (style.MUTED if attribute else style.BLUE, "hexagon")}
-    if attribute in {"class", "flow-class"}:
+    if attribute in {"class", "flow-class", "count-class"}:
         return {str(name): look for name, look in style.CLASS_STYLES.items()} | missing
     if attribute == "kind":
         return {str(name): look for name, look in style.KIND_STYLES.items()} | missing

@@ -47,7 +47,6 @@ def _row(visit: Visit, cohort: Cohort) -> list[object]:
 def register(site: Site) -> None:
     site.menu.append(MenuItem(20, "Cohorts", "/cohorts", Role.VIEWER))
     site.page("/cohorts")(layout)
-    site.page("/")(layout)
 
     @site.action(
         Role.ANALYST,

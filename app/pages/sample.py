@@ -9,6 +9,7 @@ from marrowmap.app.components.cohort_frame import cohort_address, cohort_page
 from marrowmap.app.components.job import job_status
 from marrowmap.app.components.linked_plots import linked_plots
 from marrowmap.app.components.matrix_table import matrix_table
+from marrowmap.app.components.result import sample_links
 from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.cytometry.compensation import Compensation
@@ -44,7 +45,7 @@ def layout(visit: Visit, sample_id: int) -> Component:
             sample.title,
             ui.notice("problem", sample.problem) if sample.problem else None,
             *(_summary(preparation) if preparation else [html.P("It has not been prepared.")]),
-            actions=[ui.link_button("Show on the map", on_map)],
+            actions=[*sample_links(sample), ui.link_button("Show on the map", on_map)],
         ),
         linked_plots(visit, preparation) if preparation else None,
         clean_up(visit, sample) if tube and not job else None,

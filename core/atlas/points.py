@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from marrowmap.core.cytometry.classes import Cutoffs, sample_class
 from marrowmap.core.cytometry.sample import Kind, LabValue, SampleInfo
@@ -10,12 +10,13 @@ from marrowmap.core.cytometry.sample import Kind, LabValue, SampleInfo
 _OWN_ATTRIBUTES = {
     "class": "Class (molecular MRD)",
     "flow-class": "Class (flow MRD)",
+    "count-class": "Class (our count)",
     "patient": "Patient",
     "kind": "Kind",
     "year": "Year",
 }
 _LABEL = "label:"
-MEASURES = {"molecular": "Molecular MRD", "flow": "Flow MRD"}
+MEASURES = {"molecular": "Molecular MRD", "flow": "Flow MRD", "count": "Our count"}
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,26 @@ class Point:
 
 
 def describe(
-    key: str, title: str, info: SampleInfo, coordinates: Sequence[float], cutoffs: Cutoffs
+    key: str,
+    title: str,
+    info: SampleInfo,
+    coordinates: Sequence[float],
+    cutoffs: Cutoffs,
+    *,
+    count: LabValue | None = None,
 ) -> Point:
+    """``count`` is our own count of the sample's residual disease."""
     attributes = {
         "class": sample_class(info, cutoffs, "molecular"),
         "flow-class": sample_class(info, cutoffs, "flow"),
+        "count-class": sample_class(replace(info, mrd_flow=count), cutoffs, "flow"),
         "patient": info.patient,
         "kind": info.kind,
         "year": info.date and info.date.year,
         **{_LABEL + name: value for name, value in info.labels.items()},
     }
     known = {name: str(value) for name, value in attributes.items() if value}
-    measures = {"molecular": info.mrd_molecular, "flow": info.mrd_flow}
+    measures = {"molecular": info.mrd_molecular, "flow": info.mrd_flow, "count": count}
     return Point(key, title, info, coordinates, known, measures)
 
 
@@ -56,6 +65,8 @@ def attribute_titles(points: Iterable[Point]) -> dict[str, str]:
         present.pop("flow-class", None)
     elif not any(point.info.mrd_molecular for point in points):
         present.pop("class", None)
+    if not any(point.measures.get("count") for point in points):
+        present.pop("count-class", None)
     names = [name for name in _OWN_ATTRIBUTES if name in present]
     names += [name for name in present if name not in _OWN_ATTRIBUTES]
     return {name: _OWN_ATTRIBUTES.get(name) or name.removeprefix(_LABEL) for name in names}

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from marrowmap.core import mrd
 from marrowmap.core.cytometry.classes import Cutoffs
 from marrowmap.core.store.base import Table
 
@@ -42,3 +43,9 @@ class Setting(Generic[Value]):
 
 ALIASES = Setting("aliases", dict[str, str])
 CUTOFFS = Setting("cutoffs", Cutoffs)
+MRD = Setting("mrd", mrd.Settings)
+
+
+def mrd_settings(db: Session) -> mrd.Settings:
+    """A lab has one flow cut-off, for its own values and for the count."""
+    return MRD.get(db).model_copy(update={"cutoff": CUTOFFS.get(db).flow})
