@@ -32,11 +32,23 @@ class Server:
         self.process.wait(30)
         self.process.stdout.close()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
 
 def start_server(home, *options, port=0, command=COMMAND, environment=None):
+    arguments = [command, "serve", "--home", home, "--port", str(port), *options]
+    return start(arguments, home, environment)
+
+
+def start(arguments, home, environment=None):
+    """Run a server or a worker until it says that it is ready. It logs beside `home`."""
     with home.with_suffix(".log").open("a") as log:
         process = subprocess.Popen(
-            [command, "serve", "--home", home, "--port", str(port), *options],
+            arguments,
             stdout=subprocess.PIPE,
             stderr=log,
             text=True,
@@ -46,7 +58,7 @@ def start_server(home, *options, port=0, command=COMMAND, environment=None):
     said = ""
     while "Ctrl+C" not in said:
         line = process.stdout.readline()
-        assert line, f"The server stopped:\n{home.with_suffix('.log').read_text()}"
+        assert line, f"It stopped:\n{home.with_suffix('.log').read_text()}"
         said += line
-    link = re.search(r"\S+/welcome/\S+", said)
-    return Server(process, home, re.search(r"http://[\d.:]+", said)[0], link and link[0])
+    address, link = re.search(r"http://[\d.:]+", said), re.search(r"\S+/welcome/\S+", said)
+    return Server(process, home, address and address[0], link and link[0])

@@ -110,7 +110,7 @@ def _unescaped(text: str) -> str:
 
 
 def _redacted(text: str, patient: str) -> str:
-    """An identifier such as 7 or AB is left alone: in free text it would mostly mean other things."""
+    """An identifier such as 7 or AB is left alone: in free text it mostly means other things."""
     mixed = re.search(r"\d", patient) and re.search(r"[^\W\d]", patient)
     if len(patient) < (3 if mixed else 5):
         return text

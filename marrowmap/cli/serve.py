@@ -33,8 +33,6 @@ _home = click.option(
 @_home
 def serve_command(demo: bool, port: int | None, home: Path | None) -> None:
     """Start the dashboard. With no settings, it serves this machine only."""
-    from marrowmap.app.serving import serve
-
     given: dict[str, Any] = {"home": home, "port": port}
     if demo and "MARROWMAP_IDLE_MINUTES" not in os.environ:
         given["idle_minutes"] = 24 * 60  # There is no password with which to come back.
@@ -44,6 +42,8 @@ def serve_command(demo: bool, port: int | None, home: Path | None) -> None:
         given["home"] = platformdirs.user_data_path("marrowmap-demo")
     with _opened(**given) as (store, environment):
         _become_service(store)
+        from marrowmap.app.serving import serve  # Slow to load, so a bad setting is told first.
+
         serve(store, environment, demo=demo, say=click.echo)
 
 
