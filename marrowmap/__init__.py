@@ -11,12 +11,18 @@ if TYPE_CHECKING:
     from marrowmap.api.atlas import map_cohort as map_cohort
     from marrowmap.api.atlas import place as place
     from marrowmap.api.compare import compare as compare
+    from marrowmap.api.rules import apply_rules as apply_rules
+    from marrowmap.api.rules import export_gates as export_gates
+    from marrowmap.api.rules import learn_rules as learn_rules
     from marrowmap.core.cytometry.files import read_events as read_events
     from marrowmap.core.errors import InputError as InputError
 
 _HOMES = {
     "InputError": "core.errors",
+    "apply_rules": "api.rules",
     "compare": "api.compare",
+    "export_gates": "api.rules",
+    "learn_rules": "api.rules",
     "map_cohort": "api.atlas",
     "place": "api.atlas",
     "read_events": "core.cytometry.files",

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from marrowmap.cli import atlas, compare, inspect, serve, simulate
+from marrowmap.cli import atlas, compare, inspect, rules, serve, simulate
 from marrowmap.core.errors import InputError
 
 
@@ -35,6 +35,7 @@ for command in (
     atlas.map_command,
     atlas.place_command,
     compare.compare_command,
+    rules.rules_command,
     simulate.simulate_command,
 ):
     main.add_command(command)
