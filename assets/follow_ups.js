@@ -12,10 +12,12 @@ window.dash_clientside.followUps = {
   // An upload's address gives way to its sample's, which is the one to bookmark.
   settle(address) {
     if (address && location.pathname === "/follow-ups/new") history.replaceState({}, "", address);
+    return window.dash_clientside.no_update;
   },
 
-  lasso(selections, figures, cluster) {
+  lasso(selections, cluster, figures) {
     const { no_update, callback_context } = window.dash_clientside;
+    if (callback_context.triggered_id === "review-cluster") return null;
     const index = callback_context.triggered_id?.["review-plot"];
     const points = selections[index]?.lassoPoints;
     if (!points) return no_update; // Redrawing a plot empties its selection, too.

@@ -41,7 +41,9 @@ def count(work: Work, case: Case) -> None:
     else:
         work.progress("Scoring every cell", 0)
         save_model(
-            files, key, mrd.examine(events, pool.load(files), patient and patient.load(files))
+            files,
+            key,
+            mrd.examine(events, pool.load(files), patient.load(files) if patient else None),
         )
         examination = Examination(
             preparation=preparation, pool=pool, patient=patient, key=key, software=VERSION

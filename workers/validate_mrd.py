@@ -20,7 +20,7 @@ def run(work: Work, *, tube_id: int, diagnosis_id: int | None) -> None:
     diagnosis = fetch(db, Sample, diagnosis_id) if diagnosis_id else None
     if diagnosis and diagnosis not in samples:
         raise InputError("That diagnosis is no longer among the tube's samples. Choose another.")
-    members = choose_normals(samples, patient=diagnosis and diagnosis.info.patient)
+    members = choose_normals(samples, patient=diagnosis.info.patient if diagnosis else None)
     if not members:
         raise InputError(NO_NORMALS)
     version = fit_pool(work, members)

@@ -58,9 +58,8 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
         "cluster",
         "Cluster",
         {str(cluster.number): f"Cluster {cluster.number}" for cluster in clusters},
-        default=largest and str(largest.number),
+        default=str(largest.number) if largest else None,
     )
-    choice.hidden = len(clusters) < 2
     key = [html.Span([html.I(style={"background": c}), name]) for name, c in _KEY.items()]
     return ui.card(
         "Cells",
@@ -68,7 +67,10 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
         ui.table(results.CLUSTER_HEADER, map(results.cluster_row, clusters))
         if clusters
         else html.P("No suspect cluster was found in this follow-up."),
-        ui.row(choice, *(_decision() if editable else [])),
+        ui.row(
+            html.Div(choice, className="field", hidden=len(clusters) < 2),
+            *(_decision() if editable else []),
+        ),
         html.Div(id="review-preview", role="status"),
         html.Div(plots, className="review-plots", style={"--columns": columns}),
         html.Div(key, className="key hint"),
@@ -126,8 +128,8 @@ def register(site: Site) -> None:
         ClientsideFunction("followUps", "lasso"),
         Output("review-lasso", "data"),
         Input({"review-plot": ALL}, "selectedData"),
+        VIEW.input("cluster"),
         State({"review-plot": ALL}, "figure"),
-        VIEW.state("cluster"),
         prevent_initial_call=True,
     )
     site.dash.clientside_callback(

@@ -1,5 +1,6 @@
 """A follow-up among other samples: its place on the map, and the three trees drawn two ways."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def trees_card() -> Component:
 
 
 def _trees(
-    id: str, tree: Tree, counts: dict[str, Integers], marked: list[int], revision: Revision
+    id: str, tree: Tree, counts: Mapping[str, Integers], marked: list[int], revision: Revision
 ) -> Component:
     """``counts`` start with normal marrow's, against which the others are coloured."""
     normal = next(iter(counts.values()))[None]

@@ -14,6 +14,8 @@ from marrowmap.core.cytometry.sample import LabValue
 from marrowmap.core.mrd import Status
 from marrowmap.core.store.summaries import Timepoint
 
+DASHED = {"color": style.MUTED, "width": 1, "dash": "dash"}
+
 
 class Mark(NamedTuple):
     date: datetime.date
@@ -27,7 +29,13 @@ class Series:
     name: str
     colour: str
     symbol: Literal[
-        "circle", "square", "triangle-down-open", "triangle-up", "x-thin-open", "line-ew-open"
+        "circle",
+        "square",
+        "square-open",
+        "triangle-down-open",
+        "triangle-up",
+        "x-thin-open",
+        "line-ew-open",
     ]
     marks: list[Mark]
 
@@ -40,7 +48,7 @@ class Scale:
     cutoff: float
     series: list[Series]
     course: list[list[Mark]]
-    """The marks to join with a line: a list for each tube."""
+    """The marks to join with a line: a list for each tube, broken at an inadequate sample."""
 
     @property
     def ticks(self) -> list[float]:
@@ -56,7 +64,7 @@ class Scale:
 def scales(points: Sequence[Timepoint], *, flow: float, molecular: float) -> list[Scale]:
     """Those that have something to show, given the two cut-offs. Undated samples are left out."""
     found, none, inadequate, detection, quantification = (list[Mark]() for _ in range(5))
-    course: dict[str, list[Mark]] = {}
+    course: dict[tuple[str, int], list[Mark]] = {}
     for point in points:
         if (result := point.result) is None or point.date is None:
             continue
@@ -71,16 +79,18 @@ def scales(points: Sequence[Timepoint], *, flow: float, molecular: float) -> lis
         percent = result.limit_of_quantification.percent
         quantification.append(Mark(point.date, percent, wording.percent(percent)))
         if result.status is not Status.INADEQUATE:
-            course.setdefault(point.tube, []).append(mark)
+            course.setdefault((point.tube, len(inadequate)), []).append(mark)
     cells = [
         Series("Our count", style.VERMILION, "circle", found),
         Series("Not detected, at its limit", style.GREEN, "triangle-down-open", none),
         Series("Inadequate, at its limit", style.INK, "x-thin-open", inadequate),
         Series("Limit of quantification", style.SKY, "line-ew-open", quantification),
         Series("Limit of detection", style.INK, "line-ew-open", detection),
-        *_lab("Lab's flow MRD", style.MUTED, [(p.date, p.mrd_flow) for p in points]),
+        *_lab("Lab's flow MRD", style.MUTED, [(p.date, p.mrd_flow) for p in points], flow),
     ]
-    transcripts = _lab("Molecular MRD", style.PINK, [(p.date, p.mrd_molecular) for p in points])
+    transcripts = _lab(
+        "Molecular MRD", style.PINK, [(p.date, p.mrd_molecular) for p in points], molecular
+    )
     joined = sorted({mark for series in transcripts for mark in series.marks})
     both = [
         Scale("Share of cells", flow, _drawable(cells), list(course.values())),
@@ -91,7 +101,10 @@ def scales(points: Sequence[Timepoint], *, flow: float, molecular: float) -> lis
 
 def timeline_figure(panels: Sequence[Scale], *, caption: str = "") -> Figure:
     traces: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"shapes": [], "annotations": [style.corner_note(caption)]}
+    layout: dict[str, Any] = {
+        "annotations": [style.corner_note(caption) | {"y": 1, "yanchor": "bottom"}]
+    }
+    first, last = span(panels)
     domains = [(0.42, 1.0), (0.0, 0.34)] if len(panels) > 1 else [(0.0, 1.0)]
     for scale, suffix, domain in zip(panels, ("", "2"), domains, strict=False):
         axis, ticks = f"y{suffix}", scale.ticks
@@ -106,10 +119,9 @@ def timeline_figure(panels: Sequence[Scale], *, caption: str = "") -> Figure:
             "tickvals": ticks,
             "ticktext": [wording.percent(tick) for tick in ticks],
         }
-        layout["shapes"].append(
-            level_line(scale.cutoff, f"Cut-off {wording.percent(scale.cutoff, 6)}", axis)
-        )
-    first, last = span(panels)
+        level = [Mark(date, scale.cutoff, "") for date in (first, last)]
+        name = f"Cut-off {wording.percent(scale.cutoff, 6)}"
+        traces.append(_trace(level, axis) | line | {"line": DASHED, "name": name})
     dates = {"type": "date", "anchor": axis, "range": [str(first), str(last)]}
     return style.figure(
         traces, xaxis=dates | {"hoverformat": "%Y-%m-%d"}, showlegend=True, **layout
@@ -122,28 +134,26 @@ def span(panels: Sequence[Scale]) -> tuple[datetime.date, datetime.date]:
     return min(dates) - margin, max(dates) + margin
 
 
-def level_line(level: float, text: str, axis: str = "y") -> dict[str, Any]:
-    """A dashed line across a plot, with its name."""
-    ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": level, "y1": level}
-    label = {"text": text, "textposition": "end", "font": {"size": 11, "color": style.MUTED}}
-    line = {"color": style.MUTED, "width": 1, "dash": "dash"}
-    return {"type": "line", "line": line, "label": label, **ends}
-
-
 def _lab(
-    name: str, colour: str, values: Sequence[tuple[datetime.date | None, LabValue | None]]
+    name: str,
+    colour: str,
+    values: Sequence[tuple[datetime.date | None, LabValue | None]],
+    cutoff: float,
 ) -> list[Series]:
-    def marks(state: str) -> list[Mark]:
-        return [
-            Mark(d, v.percent, str(v))
-            for d, v in values
-            if d and v and v.state == state and v.percent
-        ]
+    dated = [(date, value) for date, value in values if date and value]
+    # A log scale has no zero, so a negative goes under everything else.
+    floor = min([cutoff, *(value.percent for _, value in dated if value.percent)]) / 5
+    zeros = LabValue("negative"), LabValue("measured", 0)
 
+    def marks(state: str) -> list[Mark]:
+        return [Mark(d, v.percent, str(v)) for d, v in dated if v.state == state and v.percent]
+
+    negatives = [Mark(date, floor, str(value)) for date, value in dated if value in zeros]
     return [
         Series(name, colour, "square", marks("measured")),
         Series(f"{name}: less than", colour, "triangle-down-open", marks("below")),
         Series(f"{name}: more than", colour, "triangle-up", marks("above")),
+        Series(f"{name}: negative (off the scale)", colour, "square-open", negatives),
     ]
 
 
@@ -160,7 +170,7 @@ def _trace(marks: Sequence[Mark], axis: str) -> dict[str, Any]:
 
 
 def _series(series: Series, axis: str) -> dict[str, Any]:
-    size = {"square": 7, "line-ew-open": 14}.get(series.symbol, 10)
+    size = {"square": 7, "square-open": 7, "line-ew-open": 14}.get(series.symbol, 10)
     marker = {"color": series.colour, "symbol": series.symbol, "size": size}
     trace = _trace(series.marks, axis) | {
         "name": series.name,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from marrowmap.app.figures import style
 from marrowmap.app.figures.style import Figure, plain
-from marrowmap.app.figures.timeline import level_line
+from marrowmap.app.figures.timeline import DASHED
 from marrowmap.app.results import as_lab_value
 from marrowmap.core import wording
 from marrowmap.core.cytometry.sample import LabValue
@@ -38,9 +38,9 @@ def scatter_figure(
         return None
     own_cutoff = pairs[0].result.cutoff
     across, up = [cutoff, *(p[0] for p in points)], [own_cutoff, *(p[1] for p in points)]
-    shapes = [level_line(own_cutoff, "")]
+    shapes = [_level_line(own_cutoff, "")]
     ends = {"yref": "paper", "y0": 0, "y1": 1, "x0": cutoff, "x1": cutoff}
-    shapes.append({"type": "line", "line": _LINE | {"dash": "dash"}, **ends})
+    shapes.append({"type": "line", "line": DASHED, **ends})
     if same_scale:
         across = up = across + up
         low, high = min(up) / 2, max(up) * 2
@@ -78,10 +78,16 @@ def bland_altman_figure(found: BlandAltman, titles: Sequence[str], *, caption: s
             "range": [-reach, reach],
             "tickvals": ticks,
         },
-        shapes=[level_line(level, f"{name} {level:.2f}×") for name, level in levels],
+        shapes=[_level_line(level, f"{name} {level:.2f}×") for name, level in levels],
         annotations=[style.corner_note(caption)],
         showlegend=False,
     )
+
+
+def _level_line(level: float, text: str) -> dict[str, Any]:
+    ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
+    label = {"text": text, "textposition": "end", "font": {"size": 11, "color": style.MUTED}}
+    return {"type": "line", "line": DASHED, "label": label, **ends}
 
 
 def _dots(points: Sequence[tuple[float, float, str]], name: str, symbol: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 import flask
-from dash import ClientsideFunction, Input, State, dcc, html
+from dash import ClientsideFunction, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from marrowmap.app import results
@@ -216,7 +216,9 @@ def register(site: Site) -> None:
     site.page("/follow-ups/<int:sample_id>")(layout)
     site.page("/follow-ups/new")(uploaded)
     site.dash.clientside_callback(
-        ClientsideFunction("followUps", "settle"), Input("follow-up-address", "data")
+        ClientsideFunction("followUps", "settle"),
+        Output("follow-up-address", "clear_data"),  # With no output, Dash would not call it.
+        Input("follow-up-address", "data"),
     )
 
     @site.action(Role.ANALYST, Input("count-now", "n_clicks"), State("count-sample", "data"))

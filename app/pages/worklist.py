@@ -98,7 +98,7 @@ def _columns(*, several: bool) -> list[dict[str, Any]]:
     return [
         link_column("patient", "Patient", filter=True),
         {"field": "date", "headerName": "Date", "maxWidth": 120, "filter": True},
-        {"field": "result", "headerName": "Result", "flex": 2, "minWidth": 200}
+        {"field": "result", "headerName": "Result", "flex": 2, "minWidth": 330}
         | {
             "cellClassRules": {
                 f"{t} toned": f"params.data.tone == '{t}'" for t in STATUS_TONES.values()
@@ -113,7 +113,7 @@ def _columns(*, several: bool) -> list[dict[str, Any]]:
 def _row(case: Case) -> dict[str, Any]:
     sample, result, cohort = case.sample, case.result, case.sample.cohort
     notes = [
-        f"Disagrees with {wording.listing(case.discordant)}." if case.discordant else "",
+        f"Discordant: {wording.listing(case.discordant)}." if case.discordant else "",
         f"{', and '.join(case.stale).capitalize()}." if case.stale else "",
         "Unlike anything in the atlas." if case.unlike else "",
         case.obstacle if case.state is CaseState.FAILED else "",

@@ -22,6 +22,7 @@ _MOST_CLUSTERS = 4
 _MARKERS = {
     "circle": "o",
     "square": "s",
+    "square-open": "s",
     "triangle-down-open": "v",
     "triangle-up": "^",
     "x-thin-open": "x",
@@ -63,9 +64,9 @@ def follow_up_pdf(
         table(("Source", "Finding", "With the count"), agreement, (2, 6, 2)),
         *(piece for section in summary.sections for piece in pieces.section(section)),
         KeepTogether(_signature(signature)),
+        KeepTogether([heading("Versions"), facts(list(summary.versions.items()))]),
         *_plots(files, revision, summary),
         *_timeline(summary, result),
-        KeepTogether([heading("Versions"), facts(list(summary.versions.items()))]),
     ]
     warnings = ["" if signature else "Draft, not signed", style.caption(summary.simulated)]
     return pieces.document(
@@ -125,10 +126,10 @@ def _plots(files: Files, revision: Revision, summary: Summary) -> list[Piece]:
     largest = sorted(summary.clusters, key=lambda c: (-(c.counted or 0), -c.found))
     numbers: Sequence[int | None] = [c.number for c in largest[:_MOST_CLUSTERS]] or [None]
     key = (
-        "Red: the cluster's counted cells, and the leukaemic cells of the diagnosis. Blue: its "
+        "Orange-red: the cluster's counted cells, and the diagnosis' leukaemic cells. Blue: its "
         "cells that are not counted. Yellow: other counted clusters. Grey: all other cells."
     )
-    parts = []
+    parts: list[Piece] = []
     for number in numbers:
         pairs = telling_pairs(files, revision.examination, number, revision.decisions)
         rows = cell_plots(files, revision.examination, revision.decisions, number, pairs)

@@ -137,7 +137,7 @@ def dot_plot(
         axes.plot(*dots, ".", color=group.colour, ms=2.4 if len(group.x) < 600 else 1.2, mew=0)
     for polygon in gates:
         axes.fill(*np.transpose(polygon), fill=False, color=style.INK, linewidth=0.7)
-    axes.set_xticks(*x_axis.transform.ticks(*x_axis.transform.limits))
+    axes.set_xticks(*_spaced_ticks(x_axis))
     axes.set_yticks(*y_axis.transform.ticks(*y_axis.transform.limits))
     axes.set(xlim=frame(x_axis), ylim=frame(y_axis))
     label(axes, x=x_axis.name, y=y_axis.name, title=title)
@@ -168,6 +168,14 @@ def document(pieces: Iterable[Piece | None], *, name: str, top: str, warning: st
     with _fonts_in_use:
         template.build([piece for piece in pieces if piece], frame_page, frame_page)
     return file.getvalue()
+
+
+def _spaced_ticks(axis: Axis) -> tuple[list[float], list[str]]:
+    """Without the labels that would run into zero's on a small plot."""
+    (low, high), (positions, labels) = frame(axis), axis.transform.ticks(*axis.transform.limits)
+    zero = positions[labels.index("0")] if "0" in labels else np.inf
+    crowded = [0 < abs(position - zero) < 0.12 * (high - low) for position in positions]
+    return positions, ["" if near else name for name, near in zip(labels, crowded, strict=True)]
 
 
 def _grid(cells: list[list[Any]], shares: Floats, *looks: Any, **options: Any) -> Piece:
