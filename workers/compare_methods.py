@@ -12,11 +12,13 @@ from marrowmap.core.atlas.methods.embedding import Embedder
 from marrowmap.core.atlas.methods.prediction import learn_status
 from marrowmap.core.atlas.methods.recipes import METHODS, Recipe, each_method
 from marrowmap.core.atlas.methods.saved import save_embedding
+from marrowmap.core.errors import InputError
 from marrowmap.core.progress import Progress
 from marrowmap.core.provenance import fingerprint
 from marrowmap.core.store import trials
 from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import fetch
+from marrowmap.core.store.files import DELETED
 from marrowmap.core.store.trials import Prediction, Trial
 from marrowmap.workers.placing import place_on_trials
 from marrowmap.workers.work import Work
@@ -26,8 +28,10 @@ def run(work: Work, *, atlas_id: int, recipes: Sequence[dict[str, Any]] = ()) ->
     """Compare the four methods, then try ``recipes``. Each result is saved as it comes."""
     version = fetch(work.db, AtlasVersion, atlas_id)
     own = trials.members(work.db, version)
+    if any(place.preparation.key.startswith(DELETED) for place in own):
+        raise InputError("A patient in this atlas has been deleted. Build the atlas again first.")
     samples = [partial(place.preparation.events, work.store.files) for place in own]
-    embedder = Embedder(samples, trials.normal_rows(own))
+    embedder = Embedder(samples, trials.normal_rows(trials.member_infos(work.db, version)))
     main = each_method(version.settings)
     wanted = list(dict.fromkeys([*main, *(Recipe(**recipe) for recipe in recipes)]))
     for done, recipe in enumerate(wanted):
@@ -37,7 +41,7 @@ def run(work: Work, *, atlas_id: int, recipes: Sequence[dict[str, Any]] = ()) ->
         if recipe in main:
             place_on_trials(work, version)
         if recipe == main[-1]:
-            _predict(work, version, own)
+            _predict(work, version)
 
 
 def _report(work: Work, recipe: Recipe, done: int, total: int, _stage: str, _share: float) -> None:
@@ -76,9 +80,9 @@ def _try(
     db.add(Trial(atlas=version, recipe=recipe, key=key, **found))
 
 
-def _predict(work: Work, version: AtlasVersion, own: Sequence[Place]) -> None:
+def _predict(work: Work, version: AtlasVersion) -> None:
     db, files = work.db, work.store.files
-    outcomes = trials.current_outcomes(db, own)
+    outcomes = trials.current_outcomes(db, trials.member_infos(db, version))
     for trial in trials.main_trials(db, version).values():
         if outcomes.enough and not trials.current_prediction(db, trial, outcomes):
             vectors, key = (

@@ -186,10 +186,12 @@ def register(site: Site) -> None:
             size=None if size == "none" else size,
             chosen=sample,
         )
-        return map_figure(
+        figure = map_figure(
             points,
             chart.explained.tolist(),
             view,
             shown=matching(points, {tuple(json.loads(pair)) for pair in only or ()}),
             caption=caption(chart.version.tube.cohort.simulated),
         )
+        figure["layout"]["uirevision"] += chart.method  # A zoom means nothing on another's map.
+        return figure

@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from dash import ClientsideFunction, Input, Output, State, html, no_update
+from dash import ClientsideFunction, Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 
 from marrowmap.app.components import atlas_map, ui
+from marrowmap.app.components.cohort_frame import cohort_address
 from marrowmap.app.components.graph import figure_downloads, graph
 from marrowmap.app.components.view import View
 from marrowmap.app.figures import style
@@ -70,7 +71,11 @@ def atlas_trees(visit: Visit, version: AtlasVersion) -> Component:
             "A node is a group of similar cells, and its area is its share of the sample. "
             "FlowSOM has nodes of its own; under the other methods they are those of K-means."
         ),
-        actions=[ui.hint("Download"), *figure_downloads("trees", "trees")],
+        actions=[
+            dcc.Link("Where cells move", "/", id="trees-movement", className="button quiet"),
+            ui.hint("Download"),
+            *figure_downloads("trees", "trees"),
+        ],
     )
     return html.Div(card, id="trees-card", hidden=True)
 
@@ -197,3 +202,13 @@ def register(site: Site) -> None:
             normal_id=normal_id,
             marked=marked,
         ), False
+
+    @site.callback(
+        Role.VIEWER,
+        Output("trees-movement", "href"),
+        atlas_map.VIEW.input("sample"),
+        State(atlas_map.ATLAS_ID, "data"),
+    )
+    def link(visit: Visit, sample: str | None, atlas_id: int) -> str:
+        tube = fetch(visit.db, AtlasVersion, atlas_id).tube
+        return cohort_address(tube.cohort_id, "methods", tube=tube.id, section="explain", to=sample)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.methods_study import Finding, Study
-from marrowmap.core.atlas.methods.batches import Share, technical_factors, variance_shares
+from marrowmap.core.atlas.methods.batches import NOTABLE, Share, technical_factors, variance_shares
 from marrowmap.core.store.atlases import Place
 from marrowmap.core.store.samples import Preparation
 
@@ -15,7 +15,7 @@ def _shares(study: Study) -> dict[str, Share | None]:
     rows = [row for row, place in enumerate(study.members) if not place.sample.removed]
     query = select(Place.row, Preparation.report).join(Place.preparation)
     reports = dict(study.visit.db.execute(query.where(Place.atlas_id == study.version.id)).all())
-    factors = technical_factors([study.points[r].info for r in rows], [reports[r] for r in rows])
+    factors = technical_factors([study.infos[r] for r in rows], [reports[r] for r in rows])
     groups = [study.points[row].attributes.get(study.label or "") for row in rows]
     return variance_shares(study.version.load(study.files).coordinates[rows, :3], factors, groups)
 
@@ -38,10 +38,14 @@ def _finding(study: Study, shares: dict[str, Share | None]) -> Finding:
     share = known[name]
     if not strong:
         text = (
-            "The map is not shown to follow site, instrument or date. The largest share of its "
-            f"variance is {_percent(share.corrected)} ({name}), which is small or could be luck."
+            f"At most {_percent(share.corrected)} of the map's variance follows site, instrument "
+            f"or date ({name})"
         )
-        return Finding("good", "No batch effect seen", text)
+        if share.corrected < NOTABLE:
+            return Finding("good", "No batch effect seen", f"{text}.")
+        return Finding(
+            "info", "Batches unclear", f"{text}. With so few samples, that could be luck."
+        )
     text = f"{_percent(share.corrected)} of the map's variance follows {name}"
     if study.label and share.beyond is not None and study.labels[study.label] != name:
         text += f" ({_percent(share.beyond)} once {study.labels[study.label]} is allowed for)"

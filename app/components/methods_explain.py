@@ -43,7 +43,7 @@ def explain_section(study: Study) -> Component:
     samples = {str(place.sample_id): place.sample.title for place in ordered}
     pools = {_NORMALS: "Normal marrow, pooled"} if _pooled(everyone, _NORMALS) else {}
     pools[_MEAN] = "All samples, pooled"
-    return ui.stack(
+    cards = [
         ui.card(
             "What an axis means",
             ui.row(VIEW.dropdown(visit, "axis", "Axis", axes, wide=True)),
@@ -68,7 +68,9 @@ def explain_section(study: Study) -> Component:
                 ),
             ),
         ),
-    )
+    ]
+    # A link to one sample's movement opens on it.
+    return ui.stack(*(reversed(cards) if "to" in visit.query else cards))
 
 
 def _pooled(everyone: Sequence[Place], choice: str) -> list[Place]:
@@ -121,9 +123,9 @@ def _ends_text(study: Study, axis: int) -> str:
         if group is not None:
             along[group].append(point.coordinates[axis])
     if not along:
-        return "Go from its low end to its high end. "
+        return "Follow it from its low end to its high end. "
     low, *_, high = sorted(along, key=lambda group: fmean(along[group]))
-    return f"Go from its low end (lowest on average: {low}) to its high end ({high}). "
+    return f"It runs from {low}, lowest on average, to {high}. Follow it that way. "
 
 
 def register(site: Site) -> None:
@@ -135,7 +137,7 @@ def register(site: Site) -> None:
     def explain_axis(visit: Visit, number: str, atlas_id: int) -> Component:
         study, axis = Study.open(visit, atlas_id), int(number) - 1
         ends = axis_ends(study.version.load(study.files), axis)
-        return _movement(study, "axis", ends, ["Low end", "High end"], _ends_text(study, axis))
+        return _movement(study, "axis", ends, ["Low", "High"], _ends_text(study, axis))
 
     @site.callback(
         Role.VIEWER,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from dash import Input, State, dcc, html
 from dash.development.base_component import Component
+from scipy.spatial.distance import pdist
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.cohort_frame import cohort_address
@@ -16,6 +17,7 @@ from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.atlas.methods.recipes import METHODS, OWN
 from marrowmap.core.atlas.methods.wording import CLEAR, PARTLY, separation
+from marrowmap.core.atlas.scores import nearest_alike, silhouettes
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.trials import Trial
 
@@ -37,16 +39,21 @@ def compare_button(study: Study, text: str = "Compare the four methods") -> Comp
 def separation_finding(study: Study) -> Finding | None:
     if study.label is None:
         return NO_LABEL
-    if OWN not in study.main:
-        return None
-    score = study.score(study.main[OWN])
-    text = f"Grouped by {study.labels[study.label]}, the samples {separation(score.pca)} on the map"
-    text += f" (silhouette {score.pca:.2f}; 1 is perfect)."
-    if score.pca > CLEAR:
+    coordinates = study.version.load(study.files).coordinates
+    score = silhouettes(pdist(coordinates), coordinates, study.groups).pca
+    text = f"By {study.labels[study.label]}, the groups {separation(score)}"
+    text += f" (silhouette {score:z.2f}; 1 is perfect)."
+    patients = [None if study.label == "patient" else info.patient for info in study.infos]
+    alike = nearest_alike(coordinates, study.groups, patients)
+    ranked = sorted(alike, key=lambda group: (-alike[group][0] / alike[group][1], group))
+    if counts := [f"{group} {alike[group][0]} of {alike[group][1]}" for group in ranked]:
+        whose = ", among other patients'," * any(patients)
+        text += (
+            f" The nearest sample{whose} is of the same group for: {wording.listing(counts, 4)}."
+        )
+    if score > CLEAR:
         return Finding("good", "Groups separate", text)
-    if apart := [name for name, own in score.by_group.items() if own > CLEAR]:
-        text += f" Standing apart: {wording.listing(apart)}."
-    return Finding("info", "Groups part" if score.pca > PARTLY else "Groups overlap", text)
+    return Finding("info", "Groups partly apart" if score > PARTLY else "Groups overlap", text)
 
 
 def methods_finding(study: Study) -> Finding | None:
@@ -55,12 +62,14 @@ def methods_finding(study: Study) -> Finding | None:
     scores = {method: study.score(trial).pca for method, trial in study.main.items()}
     own = scores.pop(OWN)
     rival = max(scores, key=scores.__getitem__)
-    figures = f"{METHODS[rival]} scores {scores[rival]:.2f}, against the atlas's {own:.2f}."
+    figures = f"{METHODS[rival]}, scores {scores[rival]:z.2f} against the atlas's {own:z.2f}."
+    if max(own, scores[rival]) <= PARTLY:
+        text = "No other method separates these groups either. The best of three"
+        return Finding("info", "Same by any method", f"{text}, {figures}")
     if scores[rival] - own >= ALIKE:
-        return Finding("caution", "Another method leads", figures)
-    return Finding(
-        "good", "Method holds up", f"Of three other methods, the best is no clear gain: {figures}"
-    )
+        return Finding("caution", "Another method leads", f"The best of three others, {figures}")
+    text = "No other method does clearly better. The best of three"
+    return Finding("good", "Method holds up", f"{text}, {figures}")
 
 
 def four_maps(study: Study) -> Component:
@@ -68,7 +77,8 @@ def four_maps(study: Study) -> Component:
     if not study.main:
         text = (
             "Draw the same samples by four methods, to see which groups hold whatever the method, "
-            "and test whether the map can predict a follow-up's MRD status."
+            "and test whether the map can predict a follow-up's MRD status. The Map tab can then "
+            "switch among them."
         )
         return ui.card("Four ways to map the samples", html.P(text), more)
     figures = {method: _map(study, trial) for method, trial in study.main.items()}
@@ -117,7 +127,7 @@ def _map(study: Study, trial: Trial) -> Figure:
 def _scores(study: Study) -> Component:
     def row(trial: Trial) -> list[str]:
         score, name = study.score(trial), METHODS[trial.recipe.method]
-        figures = f"{score.pca:.2f}", f"{score.raw:.2f}", f"{trial.seconds:.1f} s"
+        figures = f"{score.pca:z.2f}", f"{score.raw:z.2f}", f"{trial.seconds:.1f} s"
         return [name, separation(score.pca), *figures]
 
     scored = sum(group is not None for group in study.groups)
@@ -145,7 +155,7 @@ def _mathematics(study: Study) -> Component:
     if study.label:
         scores = [study.score(trial).by_group for trial in study.main.values()]
         groups = sorted(scores[0], key=wording.natural_order)
-        rows = [[group, *(f"{own[group]:.2f}" for own in scores)] for group in groups]
+        rows = [[group, *(f"{own[group]:z.2f}" for own in scores)] for group in groups]
         by_group = ui.table(["Silhouette after PCA, by group", *names], rows)
     return ui.fold(
         "The mathematics: methods, elbows, and each group's score",

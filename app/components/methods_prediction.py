@@ -15,13 +15,13 @@ from marrowmap.core.store.trials import current_outcomes, current_prediction
 
 def _accuracies(study: Study) -> dict[Method, Accuracy]:
     db = study.visit.db
-    outcomes = current_outcomes(db, study.members)
+    outcomes = current_outcomes(db, study.infos)
     found = {method: current_prediction(db, t, outcomes) for method, t in study.main.items()}
     return {method: row.accuracy for method, row in found.items() if row}
 
 
 def prediction_finding(study: Study) -> Finding | None:
-    outcomes = current_outcomes(study.visit.db, study.members)
+    outcomes = current_outcomes(study.visit.db, study.infos)
     if not outcomes.enough:
         text = (
             f"Testing a prediction takes {prediction.FEWEST_PATIENTS} named patients with a "
@@ -41,7 +41,7 @@ def prediction_finding(study: Study) -> Finding | None:
 
 def prediction_section(study: Study) -> Component:
     finding, accuracies = prediction_finding(study), _accuracies(study)
-    enough = current_outcomes(study.visit.db, study.members).enough
+    enough = current_outcomes(study.visit.db, study.infos).enough
     untested = "This has not been tested on the MRD values as they now stand."
     unfinished = enough and len(accuracies) < len(METHODS)
     return ui.card(

@@ -14,6 +14,7 @@ from marrowmap.app.site import Visit, refresh
 from marrowmap.core.atlas.methods.recipes import Method, Recipe, each_method
 from marrowmap.core.atlas.points import Point, attribute_titles, describe
 from marrowmap.core.atlas.scores import Silhouettes, can_score, group_of, silhouettes
+from marrowmap.core.cytometry.sample import SampleInfo
 from marrowmap.core.store import jobs, trials
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place
@@ -63,12 +64,16 @@ class Study:
         return trials.members(self.visit.db, self.version)
 
     @cached_property
+    def infos(self) -> list[SampleInfo]:
+        return trials.member_infos(self.visit.db, self.version)
+
+    @cached_property
     def points(self) -> list[Point]:
         """One for each of the atlas's rows."""
-        cutoffs, infos = CUTOFFS.get(self.visit.db), trials.member_infos(self.members)
+        cutoffs = CUTOFFS.get(self.visit.db)
         return [
             describe(str(place.sample_id), place.sample.title, info, place.coordinates, cutoffs)
-            for place, info in zip(self.members, infos, strict=True)
+            for place, info in zip(self.members, self.infos, strict=True)
         ]
 
     @cached_property
@@ -91,7 +96,7 @@ class Study:
 
     @cached_property
     def tried(self) -> dict[Recipe, Trial]:
-        normals = trials.normal_rows(self.members)
+        normals = trials.normal_rows(self.infos)
         everything = trials.atlas_trials(self.visit.db, self.version)
         return {trial.recipe: trial for trial in everything if trial.normals in ([], normals)}
 

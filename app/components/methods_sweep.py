@@ -13,6 +13,7 @@ from marrowmap.app.figures.methods import sweep_figure
 from marrowmap.app.site import Site, Visit
 from marrowmap.core.atlas.methods import recipes
 from marrowmap.core.atlas.methods.recipes import METHODS, OWN, REFERENCES, Method, Reference
+from marrowmap.core.atlas.methods.wording import PARTLY
 from marrowmap.core.atlas.scores import agreement
 from marrowmap.core.atlas.settings import FEWEST_NODES, MOST_NODES
 from marrowmap.core.errors import InputError
@@ -47,11 +48,14 @@ def k_finding(study: Study) -> Finding | None:
         return None
     scores = {nodes: study.score(trial).pca for nodes, trial in swept.items()}
     best = max(scores, key=scores.__getitem__)
+    if scores[best] <= PARTLY:
+        text = f"The groups overlap at every K tried, from {min(scores)} to {max(scores)}."
+        return Finding("info", "Same at any K", f"{text} So keep K = {k}.")
     if scores[best] - scores[k] < ALIKE:
         text = f"No K tried, from {min(scores)} to {max(scores)}, separates the groups clearly "
         return Finding("good", f"Keep K = {k}", f"{text}better than the atlas's own.")
     text = (
-        f"It scores {scores[best]:.2f}, against {scores[k]:.2f} at the atlas's K = {k}. If that is "
+        f"It scores {scores[best]:z.2f}, against {scores[k]:z.2f} at the atlas's K = {k}. If that is "
         "more than the seeds differ by, build a version with it on the Map tab."
     )
     return Finding("caution", f"K = {best} leads", text)
@@ -59,10 +63,10 @@ def k_finding(study: Study) -> Finding | None:
 
 def seed_finding(study: Study) -> Finding | None:
     runs = _by_seed(study, OWN)
-    if len(runs) < 2 or len(study.members) < 3:
+    if len(runs) < 2 or len(study.infos) < 3:
         return None
     least = _least_agreement(study, runs)
-    text = f"Over {len(runs)} random starts, the map's distances correlate at {least:.3f} or more."
+    text = f"Over {len(runs)} random starts, the map's distances correlate at {least:.3f} at worst."
     if least >= _STEADY:
         return Finding("good", "Map is steady", text)
     return Finding("caution", "Map is unsteady", f"{text} Do not read much into small distances.")
@@ -98,7 +102,7 @@ def _sweep(study: Study) -> Component:
 
 
 def _form(study: Study) -> Component | None:
-    exact = f"Also the exact barycenter (slow), up to K = {recipes.most_exact(len(study.members))}"
+    exact = f"Also the exact barycenter (slow), up to K = {recipes.most_exact(len(study.infos))}"
     extras = {"others": "Also the other reference measures", "exact": exact}
     return study.offer(
         ui.row(
@@ -131,8 +135,8 @@ def _seeds(study: Study) -> Component:
         return [
             METHODS[runs[0].recipe.method],
             str(len(runs)),
-            f"{min(scores):.2f} to {max(scores):.2f}" if scores else "No label",
-            f"{_least_agreement(study, runs):.3f}" if len(study.members) > 2 else "Too few samples",
+            f"{min(scores):z.2f} to {max(scores):z.2f}" if scores else "No label",
+            f"{_least_agreement(study, runs):.3f}" if len(study.infos) > 2 else "Too few samples",
         ]
 
     finding, each = seed_finding(study), [_by_seed(study, method) for method in METHODS]
@@ -176,9 +180,9 @@ def register(site: Site) -> None:
             name
             for name in REFERENCES
             if ("exact" if name == "exact-barycenter" else "others") in extras
-            and (name != "normals" or normal_rows(study.members))
+            and (name != "normals" or normal_rows(study.infos))
         ]
-        settings, samples = study.version.settings, len(study.members)
+        settings, samples = study.version.settings, len(study.infos)
         study.ask(recipes.k_sweep(settings, _read_ks(ks), references, samples=samples))
 
     @site.action(Role.ANALYST, Input("seeds-start", "n_clicks"), State(ATLAS_ID, "data"))

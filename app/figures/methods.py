@@ -12,7 +12,10 @@ from marrowmap.core.atlas.scores import elbow
 def without_legend(figure: Figure) -> Figure:
     """A ``map_figure`` that shares the legend of its neighbours."""
     small = {"showlegend": False, "font": {"size": 11}, "margin": {"t": 4, "l": 36, "b": 36}}
-    return {"data": figure["data"], "layout": figure["layout"] | small}
+    layout = figure["layout"] | small
+    for axis in "xaxis", "yaxis":
+        layout[axis] = layout[axis] | {"title": layout[axis]["title"] | {"font": {"size": 11}}}
+    return {"data": figure["data"], "layout": layout}
 
 
 def legend_alone(figure: Figure) -> Figure:

@@ -61,6 +61,22 @@ def silhouettes(
     return Silhouettes(float(raw), float(each.mean()), by_group)
 
 
+def nearest_alike(
+    coordinates: Floats, groups: Sequence[str | None], patients: Sequence[str | None]
+) -> dict[str, tuple[int, int]]:
+    """For each group, how many samples lie nearest to one of their own, and out of how many.
+
+    This is on three components. A patient's own samples are passed over: they would flatter it.
+    """
+    rows = [row for row, group in enumerate(groups) if group is not None]
+    labels = np.array([groups[row] for row in rows])
+    owners = np.array([patients[row] or f"\0{row}" for row in rows])
+    apart = np.where(owners[:, None] == owners, np.inf, squareform(pdist(coordinates[rows, :3])))
+    tested = np.isfinite(apart).any(axis=1)
+    alike, labels = (labels[apart.argmin(axis=1)] == labels)[tested], labels[tested]
+    return {str(g): (int(alike[labels == g].sum()), int(sum(labels == g))) for g in set(labels)}
+
+
 def elbow(explained: Sequence[float]) -> int:
     """How many components come before the scree's bend: its point furthest under its chord.
 

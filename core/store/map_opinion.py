@@ -22,8 +22,8 @@ def sections(db: Session, files: Files, sample: Sample) -> list[Section]:
     trial = version and trials.main_trials(db, version).get(OWN)
     if version is None or trial is None or sample.info.kind is not Kind.FOLLOW_UP:
         return []
-    own = trials.members(db, version)
-    prediction = trials.current_prediction(db, trial, trials.current_outcomes(db, own))
+    infos = trials.member_infos(db, version)
+    prediction = trials.current_prediction(db, trial, trials.current_outcomes(db, infos))
     place = db.scalar(select(Place).filter_by(atlas_id=version.id, sample_id=sample.id))
     if not (prediction and prediction.accuracy.beats_chance and place) or place.unlike:
         return []
@@ -33,7 +33,7 @@ def sections(db: Session, files: Files, sample: Sample) -> list[Section]:
         vector = np.array(later.vector)
     else:
         return []
-    patient, infos = sample.info.patient, trials.member_infos(own)
+    patient = sample.info.patient
     rows = (row for row, info in enumerate(infos) if patient and info.patient == patient)
     chance = probability(prediction.models(files)[next(rows, -1)], vector)
     lines = (

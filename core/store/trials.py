@@ -16,6 +16,7 @@ from marrowmap.core.provenance import fingerprint
 from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import Table, Typed
 from marrowmap.core.store.files import Files
+from marrowmap.core.store.samples import Sample
 from marrowmap.core.store.settings import CUTOFFS
 
 _load = lru_cache(maxsize=8)(load_embedding)  # Safe, since a model's folder never changes.
@@ -87,13 +88,15 @@ def members(db: Session, atlas: AtlasVersion) -> Sequence[Place]:
     return db.scalars(query.options(joinedload(Place.sample)).order_by(Place.row)).all()
 
 
-def member_infos(own: Sequence[Place]) -> list[SampleInfo]:
-    """A removed sample has lost its details, so it counts in no score."""
-    return [SampleInfo("") if place.sample.removed else place.sample.info for place in own]
+def member_infos(db: Session, atlas: AtlasVersion) -> list[SampleInfo]:
+    """The details of ``members``. A removed sample's are blank, so that it counts in no score."""
+    query = select(Sample.info, Sample.removed).join(Place, Place.sample_id == Sample.id)
+    query = query.where(Place.atlas_id == atlas.id, Place.row.is_not(None)).order_by(Place.row)
+    return [SampleInfo("") if removed else info for info, removed in db.execute(query)]
 
 
-def normal_rows(own: Sequence[Place]) -> list[int]:
-    return [row for row, info in enumerate(member_infos(own)) if info.kind is Kind.NORMAL]
+def normal_rows(infos: Sequence[SampleInfo]) -> list[int]:
+    return [row for row, info in enumerate(infos) if info.kind is Kind.NORMAL]
 
 
 def atlas_trials(db: Session, atlas: AtlasVersion) -> Sequence[Trial]:
@@ -106,8 +109,8 @@ def main_trials(db: Session, atlas: AtlasVersion) -> dict[Method, Trial]:
     return {r.method: tried[r] for r in each_method(atlas.settings) if r in tried}
 
 
-def current_outcomes(db: Session, own: Sequence[Place]) -> Outcomes:
-    return find_outcomes(member_infos(own), CUTOFFS.get(db))
+def current_outcomes(db: Session, infos: Sequence[SampleInfo]) -> Outcomes:
+    return find_outcomes(infos, CUTOFFS.get(db))
 
 
 def prediction_key(trial: Trial, outcomes: Outcomes) -> str:

@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 
 from marrowmap.core.atlas.barycenter import barycenter
+from marrowmap.core.atlas.methods.references import exact_barycenter
 from marrowmap.core.atlas.projection import fit_projection
 from marrowmap.core.atlas.scores import silhouette_pca, silhouette_raw
 from marrowmap.core.atlas.transport import log_map, lot_vectors, squared_distances, transport
 
-# Table 1, K-Means + LinW2: raw, and after PCA.
+# Table 1, the LinW2 columns: raw, and after PCA.
+KS = (16, 32, 64, 128, 256)
 TABLE_1 = {
-    16: (0.46, 0.57),
-    32: (0.38, 0.62),
-    64: (0.28, 0.65),
-    128: (0.24, 0.64),
-    256: (0.2, 0.65),
+    "kmeans": [(0.46, 0.57), (0.38, 0.62), (0.28, 0.65), (0.24, 0.64), (0.2, 0.65)],
+    "flowsom": [(0.46, 0.55), (0.34, 0.62), (0.29, 0.64), (0.24, 0.66), (0.21, 0.65)],
 }
 
 
@@ -32,19 +31,20 @@ def coordinates(reference, weights, centres):
     return fit_projection(vectors).apply(vectors)
 
 
-@pytest.mark.parametrize("k", TABLE_1)
-def test_table_1_with_the_exact_barycenter(real_data, k):
-    centres, weights, exact, _ = published(real_data, f"kmeans-{k}")
+@pytest.mark.parametrize("k", KS)
+@pytest.mark.parametrize("method", TABLE_1)
+def test_table_1_with_the_exact_barycenter(real_data, method, k):
+    centres, weights, exact, _ = published(real_data, f"{method}-{k}")
     with (real_data / "hipc-published" / "samples.csv").open() as sheet:
         patients = [row["patient"] for row in csv.DictReader(sheet)]
     costs = squared_distances(centres)
     unweighted = np.array([log_map(exact, row, centres, costs).ravel() for row in weights])
     raw = silhouette_raw(unweighted, patients)
     pca = silhouette_pca(coordinates(exact, weights, centres), patients)
-    assert (raw, pca) == pytest.approx(TABLE_1[k], abs=0.01)
+    assert (raw, pca) == pytest.approx(TABLE_1[method][KS.index(k)], abs=0.01)
 
 
-@pytest.mark.parametrize("k", TABLE_1)
+@pytest.mark.parametrize("k", KS)
 @pytest.mark.parametrize("method", ["kmeans", "flowsom"])
 def test_our_barycenter_gives_their_cost_and_components(real_data, method, k):
     centres, weights, exact, components = published(real_data, f"{method}-{k}")
@@ -55,3 +55,8 @@ def test_our_barycenter_gives_their_cost_and_components(real_data, method, k):
     found = coordinates(ours, weights, centres)
     for axis in range(3):
         assert abs(np.corrcoef(found[:, axis], components[:, axis])[0, 1]) >= 0.99
+
+
+def test_our_exact_barycenter_is_theirs(real_data):
+    centres, weights, exact, _ = published(real_data, "flowsom-16")
+    assert exact_barycenter(weights, squared_distances(centres)) == pytest.approx(exact, abs=1e-5)

@@ -19,6 +19,8 @@ Factor: TypeAlias = Sequence[str | None] | Sequence[datetime.date | None]
 _TECHNICAL = re.compile(
     r"\b(site|hospital|cent(re|er)|lab|laboratory|clinic|institution|instrument|cytometer|batch)\b"
 )
+NOTABLE = 0.1
+"""The share of the variance from which a factor is worth a caution."""
 _SHUFFLES = 499
 _FEWEST_SPARE = 3
 """Residual degrees of freedom, under which a share is mostly noise."""
@@ -59,7 +61,7 @@ class Share:
 
     @property
     def matters(self) -> bool:
-        return self.corrected >= 0.1 and self.p_value <= 0.01
+        return self.corrected >= NOTABLE and self.p_value <= 0.01
 
 
 def variance_shares(

@@ -41,8 +41,13 @@ def probability_text(probability: float, accuracy: Accuracy) -> str:
 
 def phenotype(offsets: Floats, markers: Sequence[str]) -> str:
     """A node, from its row of ``standard_centres``."""
-    parts = [f"{markers[i]} {'high' if offsets[i] > 0 else 'low'}" for i in _top(offsets, _MARKED)]
-    return ", ".join(parts) or "near the cohort's mean"
+    marked = _top(offsets, _MARKED)
+    parts = [
+        f"{word} {', '.join(names)}"
+        for word, sign in (("high", 1), ("low", -1))
+        if (names := [markers[i] for i in marked if sign * offsets[i] > 0])
+    ]
+    return "; ".join(parts) or "near the cohort's mean"
 
 
 def step(change: Floats, markers: Sequence[str]) -> str:
