@@ -120,3 +120,10 @@ class Visitor(requests.Session):
 def _named(dependency):
     id = dependency["id"]
     return json.loads(id) if id.startswith("{") else id, dependency["property"]
+
+
+def find_props(answer, id):
+    """The properties of the component with this `id`, in a callback's answer."""
+    found = []
+    json.loads(answer, object_hook=lambda props: found.append(props) or props)
+    return next(props for props in found if props.get("id") == id)

@@ -1,8 +1,8 @@
 """Watching cytometers' export folders, and putting each finished file on the worklist."""
 
 import secrets
-import time
 from contextlib import AbstractContextManager
+from time import monotonic
 
 from sqlalchemy.orm import Session
 
@@ -52,7 +52,7 @@ class Watcher:
 
     def _finished(self, db: Session, watch: Watch) -> list[Entry]:
         found = folders.unseen(db, watch, self._environment.import_roots)
-        earlier, moment = self._first_seen.get(watch.id, {}), time.monotonic()
+        earlier, moment = self._first_seen.get(watch.id, {}), monotonic()
         times = self._first_seen[watch.id] = {entry: earlier.get(entry, moment) for entry in found}
         return [e for e in found if moment - times[e] >= self._environment.settle_seconds]
 

@@ -1,11 +1,14 @@
 from contextlib import closing
 
 import pytest
+import small_lab
 from argon2 import PasswordHasher, profiles
 from services import Redis, running_postgres
 from visitors import dashboard
 
+from labs import Lab
 from marrowmap.core.store import accounts
+from marrowmap.core.store.backup import back_up, restore
 from marrowmap.core.store.home import Store
 
 
@@ -38,6 +41,8 @@ def store(tmp_path, request):
     both = "database_url" in request.fixturenames
     url = request.getfixturevalue("database_url") if both else None
     with closing(Store(tmp_path / "home", database_url=url)) as store:
+        if "lab" in request.fixturenames:
+            restore(request.getfixturevalue("backup"), store)
         store.upgrade()
         yield store
 
@@ -46,3 +51,23 @@ def store(tmp_path, request):
 def site(store):
     with dashboard(store) as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def lab_files(tmp_path_factory):
+    return small_lab.write_files(tmp_path_factory.mktemp("files"))
+
+
+@pytest.fixture(scope="session")
+def backup(tmp_path_factory, lab_files):
+    """Of the small lab. Samples 1 to 3 are normals; 4 and 5 one patient's, 6 and 7 another's."""
+    folder = tmp_path_factory.mktemp("small-lab")
+    with closing(small_lab.fill(folder / "home", lab_files).store) as store:
+        back_up(store, folder / "backup")
+    return folder / "backup"
+
+
+@pytest.fixture
+def lab(store, backup):
+    """The small lab, in `store`."""
+    return Lab(store, cohort_id=1)
