@@ -296,6 +296,22 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_preparation_sample_id"), ["sample_id"], unique=False)
 
     op.create_table(
+        "rule_set",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("tube_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("panel_id", sa.Integer(), nullable=False),
+        sa.Column("draft", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("edits", sa.Integer(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["panel_id"], ["panel.id"], name=op.f("fk_rule_set_panel_id")),
+        sa.ForeignKeyConstraint(["tube_id"], ["tube.id"], name=op.f("fk_rule_set_tube_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rule_set")),
+        sa.UniqueConstraint("tube_id", "number", name=op.f("uq_rule_set_tube_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "upload",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -413,6 +429,49 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_pool_member_pool_id"), ["pool_id"], unique=False)
 
     op.create_table(
+        "rule_approval",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("learning_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("rules", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("retired", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["learning_id"], ["rule_set.id"], name=op.f("fk_rule_approval_learning_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rule_approval")),
+        sa.UniqueConstraint(
+            "learning_id", "number", name=op.f("uq_rule_approval_learning_id_number")
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "rule_member",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("learning_id", sa.Integer(), nullable=False),
+        sa.Column("row", sa.Integer(), nullable=False),
+        sa.Column("sample_id", sa.Integer(), nullable=False),
+        sa.Column("preparation_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["learning_id"], ["rule_set.id"], name=op.f("fk_rule_member_learning_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["preparation_id"], ["preparation.id"], name=op.f("fk_rule_member_preparation_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["sample.id"], name=op.f("fk_rule_member_sample_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rule_member")),
+    )
+    with op.batch_alter_table("rule_member", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_rule_member_learning_id"), ["learning_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_rule_member_sample_id"), ["sample_id"], unique=False)
+
+    op.create_table(
         "trial",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
@@ -466,6 +525,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("prediction", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_prediction_trial_id"), ["trial_id"], unique=False)
+
+    op.create_table(
+        "rule_use",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("approval_id", sa.Integer(), nullable=False),
+        sa.Column("tube_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["approval_id"], ["rule_approval.id"], name=op.f("fk_rule_use_approval_id")
+        ),
+        sa.ForeignKeyConstraint(["tube_id"], ["tube.id"], name=op.f("fk_rule_use_tube_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rule_use")),
+    )
+    with op.batch_alter_table("rule_use", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_rule_use_tube_id"), ["tube_id"], unique=False)
 
     op.create_table(
         "trial_place",
