@@ -49,5 +49,6 @@ FOLLOW_UP = Task("take_follow_up", "Counting the follow-up", Lane.QUICK, "upload
 COUNT = Task("count_follow_up", "Counting the follow-up", Lane.QUICK, "count {sample_id}")
 COUNT_COHORT = Task("count_cohort", "Counting follow-ups", Lane.LONG, "counts {cohort_id}")
 VALIDATE = Task("validate_mrd", "Validating the count", Lane.LONG, "validation {tube_id}")
+RULES = Task("learn_rules", "Learning rules", Lane.LONG, "cohort {cohort_id}")
 
 TASKS = {task.kind: task for task in list(globals().values()) if isinstance(task, Task)}

@@ -14,8 +14,6 @@ from marrowmap.core.alpods.model import RuleSet
 from marrowmap.core.alpods.vispanel import BayesCurves
 from marrowmap.core.arrays import Floats
 
-_DASHES = ("solid", "dash", "dot")
-
 
 def class_colours(classes: Sequence[str]) -> list[str]:
     """Red is the population's. Normal marrow is blue, as it is everywhere else."""
@@ -54,64 +52,51 @@ def frequency_strip(rules: RuleSet, place: int, titles: Sequence[str]) -> Figure
     )
 
 
-def bayes_figure(
-    rules: RuleSet, curves: BayesCurves, learnt: Condition, moved: Condition | None = None
-) -> Figure:
-    """Densities over memberships, with the Bayes limit in black and a ``moved`` one in red."""
-    traces = [
+def bayes_figure(rules: RuleSet, curves: BayesCurves, bayes: Condition, own: Condition) -> Figure:
+    """Densities over memberships. The Bayes limits are dotted; the rule's own are red shapes."""
+    colours = class_colours(rules.classes)
+    traces: list[dict[str, Any]] = [
         {
             "x": curves.values.tolist(),
             "y": [None if np.isnan(value) else round(value, 4) for value in rows[c].tolist()],
             "yaxis": axis,
             "name": plain(name),
             "mode": "lines",
-            "line": {"color": colour, "width": 1.8, "dash": _DASHES[c % len(_DASHES)]},
+            "line": {"color": colours[c], "width": 1.8},
             "hovertemplate": "%{y:.2f}",
         }
-        for c, (name, colour) in enumerate(
-            zip(rules.classes, class_colours(rules.classes), strict=True)
-        )
+        for c, name in enumerate(rules.classes)
         for axis, rows in (("y", curves.densities), ("y2", curves.memberships))
     ]
-    small = {
-        "tickfont": {"size": 10},
-        "fixedrange": True,
-        "showline": True,
-        "linecolor": style.LINE,
-    }
+    dotted = {"mode": "lines", "line": {"color": style.INK, "width": 1, "dash": "dot"}}
+    traces += [
+        {"x": [x, x], "y": [0, 1], "yaxis": axis, "hoverinfo": "skip", **dotted}
+        for x in _ends(bayes)
+        for axis in ("y", "y2")
+    ]
+    red = {"type": "line", "yref": "paper", "line": {"color": style.VERMILION, "width": 2}}
+    along = {"anchor": "y2", "mirror": False, "fixedrange": True}
     return style.figure(
         traces,
-        xaxis={**axis_layout(rules.axis(learnt.marker)), "anchor": "y2", "mirror": False},
-        yaxis={
-            "domain": [0.5, 1],
-            "range": [0, 1.05],
-            "tickvals": [],
-            **_titled("Density"),
-            **small,
-        },
-        yaxis2={
-            "domain": [0, 0.42],
-            "range": [-0.05, 1.05],
-            "tickvals": [0, 0.5, 1],
-            **_titled("Membership"),
-            **small,
-        },
-        shapes=[*_limits(learnt, style.INK), *(_limits(moved, style.VERMILION) if moved else [])],
-        margin={"t": 6},
+        xaxis=axis_layout(rules.axis(own.marker)) | along,
+        yaxis=_upright("Density", [0.52, 1], []),
+        yaxis2=_upright("Membership", [0, 0.44], [0, 0.5, 1]),
+        shapes=[{"x0": x, "x1": x, "y0": 0, "y1": 1, **red} for x in _ends(own)],
+        margin={"t": 6, "b": 36},
         showlegend=False,
     )
 
 
-def _titled(text: str) -> dict[str, Any]:
-    return {"title": {"text": text, "font": {"size": 11}}}
-
-
-def _limits(condition: Condition, colour: str) -> list[dict[str, Any]]:
-    line = {
-        "type": "line",
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "line": {"color": colour, "width": 1.5},
+def _upright(title: str, domain: list[float], ticks: list[float]) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "font": {"size": 11}},
+        "domain": domain,
+        "range": [-0.04, 1.04],
+        "tickvals": ticks,
+        "tickfont": {"size": 10},
+        "fixedrange": True,
     }
-    return [{**line, "x0": x, "x1": x} for x in (condition.low, condition.high) if x is not None]
+
+
+def _ends(condition: Condition) -> list[float]:
+    return [x for x in (condition.low, condition.high) if x is not None]

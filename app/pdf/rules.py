@@ -27,7 +27,7 @@ def rules_pdf(rules: RuleSet, events: Events, *, standing: str) -> bytes:
     places = range(len(rules.populations))
     return pieces.document(
         [
-            pieces.title(f"Population rules for {rules.label}"),
+            pieces.title(f"Rules for {summary.rule_set_name(rules)}"),
             pieces.hint(standing),
             pieces.text(summary.headline(rules), size=10, bold=True),
             *map(pieces.text, rules.cautions),
@@ -38,17 +38,16 @@ def rules_pdf(rules: RuleSet, events: Events, *, standing: str) -> bytes:
             *(piece for place in places for piece in _population(rules, place, events)),
         ],
         name="Population rules",
-        top=f"Population rules for {rules.label}",
+        top=f"Rules for {summary.rule_set_name(rules)}",
         warning="Simulated data" if rules.simulated else "",
     )
 
 
 def _population(rules: RuleSet, place: int, events: Events) -> Iterator[Piece]:
     population = rules.populations[place]
-    means = zip(rules.classes, rules.class_means(place), strict=True)
     facts = [
         summary.rule_limits(rules, place) + (" (moved by hand)" if population.moved else ""),
-        ", ".join(f"{wording.percent(100 * mean)} in {name}" for name, mean in means),
+        summary.frequencies_text(rules, place),
         f"Cohen's d {rules.effect(place):.1f}",
         f"Found again in {summary.recurrence_text(rules, place)} rounds",
         population.status.capitalize(),

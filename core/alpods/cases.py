@@ -88,14 +88,14 @@ def glimpse(samples: Sequence[Events], total: int = 30_000) -> Events:
 
 
 def number_cases(
-    labels: Sequence[str], patients: Sequence[str | None]
+    labels: Sequence[str | None], patients: Sequence[str | None]
 ) -> tuple[tuple[str, ...], Integers]:
     """The classes and a number for each sample's patient, if rules can be learnt from them."""
-    classes = tuple(sorted(set(labels)))
+    classes = tuple(sorted({label for label in labels if label is not None}))
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(
             f"Rules tell 2 to {MOST_CLASSES} classes apart, and this label has {len(classes)}. "
-            "Choose another label."
+            "Choose another label, or other classes."
         )
     seen: dict[object, int] = {}
     numbers = [seen.setdefault(name or row, len(seen)) for row, name in enumerate(patients)]

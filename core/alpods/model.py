@@ -12,6 +12,7 @@ from marrowmap.core.alpods.experts import Experts, cohens_d, logits
 from marrowmap.core.alpods.scores import Score
 from marrowmap.core.alpods.wording import Landmarks, describe
 from marrowmap.core.arrays import Floats
+from marrowmap.core.cytometry.density import marker_axis
 from marrowmap.core.cytometry.frozen import Frozen
 from marrowmap.core.cytometry.gates import Axis
 from marrowmap.core.cytometry.panel import Panel
@@ -159,7 +160,7 @@ class RuleSet(Rules):
         return score.balanced_accuracy if self.populations else score.chance
 
     def axis(self, marker: str) -> Axis:
-        return Axis(name=marker, transform=self.panel.markers[self.markers.index(marker)].transform)
+        return marker_axis(self.panel, marker)
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=1).encode()

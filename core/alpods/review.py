@@ -10,6 +10,7 @@ from marrowmap.core.alpods.conditions import Condition, count_frequencies
 from marrowmap.core.alpods.experts import Experts, decide
 from marrowmap.core.alpods.model import Population, RuleSet, Status
 from marrowmap.core.alpods.scores import Score, score
+from marrowmap.core.alpods.wording import join_words
 from marrowmap.core.errors import InputError
 
 
@@ -41,10 +42,23 @@ def restore_limits(rules: RuleSet, place: int, cases: Cases) -> RuleSet:
     return _recount(rules, place, cases, rules.populations[place].learnt)
 
 
+def approval_obstacle(rules: RuleSet) -> str:
+    """Why the rule set cannot be approved as it stands, if it cannot."""
+    if not rules.better_than_chance:
+        return "Only rules that are shown to beat chance can be approved."
+    if waiting := [str(i + 1) for i, p in enumerate(rules.populations) if p.status == "proposed"]:
+        return f"Accept or reject population{'s' * (len(waiting) > 1)} {join_words(waiting)} first."
+    return ""
+
+
 def _recount(
     rules: RuleSet, place: int, cases: Cases, conditions: tuple[Condition, ...]
 ) -> RuleSet:
     """An acceptance was of the old limits, so it lapses."""
+    if len(cases.events) < len(rules.labels):
+        raise InputError(
+            "A learning sample has been deleted. Learn the rules again to move limits."
+        )
     (frequencies,) = count_frequencies([conditions], rules.markers, cases.events).tolist()
     if not any(frequencies):
         raise InputError("No cell of any sample lies within those limits. Widen them.")

@@ -13,6 +13,10 @@ from marrowmap.core.export import csv_bytes
 from marrowmap.core.provenance import RESEARCH_USE
 
 
+def rule_set_name(rules: RuleSet) -> str:
+    return f"{rules.label}: {' or '.join(rules.classes)}"
+
+
 def headline(rules: RuleSet) -> str:
     """The answer, of which the worst news comes first."""
     classes = join_words(rules.classes)
@@ -82,11 +86,12 @@ def dilution_text(estimate: Haemodilution) -> str:
         f"About {estimate.percent:.0f}% of the cells come from blood "
         f"(95% interval {estimate.low:.0f} to {estimate.high:.0f}%)."
     )
-    doubt = (
-        " The sample is unlike any mixture of the marrow and blood that were learnt from, as a "
-        "regenerating or leukaemic marrow can be, so the share may lie outside that interval."
+    if estimate.fits:
+        return f"{text} A marrow that is regenerating more than those learnt from reads too low."
+    return (
+        f"{text} The sample is unlike any mixture of the marrow and blood that were learnt from, "
+        "so the share may lie outside that interval."
     )
-    return text if estimate.fits else text + doubt
 
 
 def axis_limits(rules: RuleSet, condition: Condition) -> tuple[float | None, float | None]:
@@ -114,6 +119,11 @@ def limits_text(rules: RuleSet, condition: Condition) -> str:
 
 def rule_limits(rules: RuleSet, place: int) -> str:
     return "; ".join(limits_text(rules, c) for c in rules.populations[place].conditions)
+
+
+def frequencies_text(rules: RuleSet, place: int) -> str:
+    means = zip(rules.classes, rules.class_means(place), strict=True)
+    return ", ".join(f"{wording.percent(100 * mean)} in {name}" for name, mean in means)
 
 
 def recurrence_text(rules: RuleSet, place: int) -> str:

@@ -79,7 +79,7 @@ def learn_rules(
         label = _column(listed, label)
         names = classes_of(listed.samples, label, Cutoffs(), only=classes)
         rows = [row for row, name in enumerate(names) if name is not None]
-        number_cases([str(names[r]) for r in rows], [listed.samples[r].patient for r in rows])
+        number_cases(names, [info.patient for info in listed.samples])
     with open_cohort(
         Path(sheet), transform=transform, day_first=day_first, progress=progress
     ) as cohort:

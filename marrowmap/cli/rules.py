@@ -36,7 +36,6 @@ def rules_command() -> None:
 def learn(sheet: Path, label: str, out: Path, pdf: bool, as_json: bool, **settings: Any) -> None:
     """Learn rules from the files that SHEET lists, and test them on held-out patients."""
     from marrowmap.api.rules import learn_rules
-    from marrowmap.core import wording
     from marrowmap.core.alpods import summary
     from marrowmap.core.provenance import RESEARCH_USE
 
@@ -49,8 +48,7 @@ def learn(sheet: Path, label: str, out: Path, pdf: bool, as_json: bool, **settin
         return
     click.echo(summary.headline(rules))
     for place in range(len(rules.populations)):
-        means = zip(rules.classes, rules.class_means(place), strict=True)
-        shares = ", ".join(f"{wording.percent(100 * mean)} in {name}" for name, mean in means)
+        shares = summary.frequencies_text(rules, place)
         click.echo(f"\n{place + 1}. {rules.text(place)}\n   {summary.rule_limits(rules, place)}")
         found = summary.recurrence_text(rules, place)
         click.echo(f"   {shares}; d = {rules.effect(place):.1f}; found again in {found} rounds")
