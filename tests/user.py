@@ -1,5 +1,7 @@
 """What a user does in the browser, in the words of the page."""
 
+import re
+
 from playwright.sync_api import expect
 
 from servers import PASSWORD
@@ -98,3 +100,34 @@ def draw_round(page, plot, corners):
     for corner in pixels[1:]:
         page.mouse.move(*corner, steps=3)
     page.mouse.up()
+
+
+def drop_follow_up(page, patient, files, *, new_in=None, molecular=""):
+    """On the worklist. `new_in` is the cohort of a patient that it does not know yet."""
+    page.locator("#new-patient").click()
+    wanted = f"A new patient( · {new_in})?" if new_in else f"{patient}.*"
+    page.locator(".dash-dropdown-search").fill("A new patient" if new_in else patient)
+    page.get_by_role("option", name=re.compile(f"^{wanted}$")).first.click()
+    if new_in:
+        page.get_by_label("The new patient's identifier").fill(patient)
+    page.get_by_label("Molecular MRD", exact=True).fill(molecular)
+    expect(page.locator("#new-files")).to_have_attribute(
+        "data-details", re.compile(f'{patient}.*"{molecular}"')
+    )
+    upload(page, files)
+
+
+def lasso_cluster(page, *, below):
+    """Draw round the lowest share `below` of a follow-up's CD45 against side scatter."""
+    area = page.locator(".review-plots .nsewdrag").first
+    expect(page.locator(".review-plots .heatmaplayer image").first).to_be_visible()
+    expect(page.locator("#review [data-dash-is-loading]")).to_have_count(0)
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    corners = [(0.02, 1 - below), (0.98, 1 - below), (0.98, 0.99), (0.02, 0.99)]
+    for number, (x, y) in enumerate(corners):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
+        if not number:
+            page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_text("With this gate")).to_be_visible()

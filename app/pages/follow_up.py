@@ -37,7 +37,7 @@ from marrowmap.core.store.samples import Sample
 from marrowmap.core.store.summaries import Summary, summarise
 from marrowmap.core.store.uploads import Upload
 from marrowmap.workers.follow_ups import counting_job, refusal, upload_job
-from marrowmap.workers.tasks import COUNT, IMPORT
+from marrowmap.workers.tasks import COUNT, COUNT_COHORT, IMPORT
 
 _POLL = 150
 _AGREEMENT_TONES: dict[bool | None, ui.Tone] = {True: "good", False: "problem", None: "info"}
@@ -56,6 +56,11 @@ def layout(visit: Visit, sample_id: int) -> Component:
         job_status(visit, job, interval=_POLL) if revision is None or summary.stale else None,
         None if busy and (summary.stale or not revision) else _next_step(visit, case, summary),
     ]
+    if not busy and _in_line(visit, case):
+        top += [
+            dcc.Interval(id="count-clock", interval=1000),
+            dcc.Store("count-awaited", data=sample.id),
+        ]
     if revision is None:
         return ui.stack(*top, details_fold(visit, case))
     shown = {"sample": sample.id, "revision": revision.id, "edition": review.edition(case)}
@@ -107,6 +112,11 @@ def uploaded(visit: Visit) -> Component:
     return ui.stack(*refused, layout(visit, taken), address)
 
 
+def _in_line(visit: Visit, case: Case) -> bool:
+    lock = COUNT_COHORT.lock.format(cohort_id=case.sample.cohort_id)
+    return case.wants_count and jobs.active(visit.db, lock) is not None
+
+
 def _heading(visit: Visit, sample: Sample, summary: Summary) -> Component:
     when = f"of {summary.date}" if summary.date else f"{sample.id}, undated"
     title = [
@@ -154,6 +164,7 @@ def _next_step(visit: Visit, case: Case, summary: Summary) -> Component | None:
         text = f"An amendment is open: {summary.amendment}"
         return ui.notice("info", text) if summary.state is CaseState.AMENDING else None
     text = f"This result is out of date: {changes}." if changes else "It has not been counted yet."
+    text += " It is waiting its turn." if _in_line(visit, case) else ""
     button = ui.button("Count again" if changes else "Count it now", "count-now", "primary")
     store = dcc.Store("count-sample", data=sample.id)
     return ui.notice("caution", ui.row(text, button if visit.may(Role.ANALYST) else None), store)
@@ -220,6 +231,13 @@ def register(site: Site) -> None:
         Output("follow-up-address", "clear_data"),  # With no output, Dash would not call it.
         Input("follow-up-address", "data"),
     )
+
+    @site.action(Role.VIEWER, Input("count-clock", "n_intervals"), State("count-awaited", "data"))
+    def await_count(visit: Visit, ticks: int | None, sample_id: int) -> None:
+        """Redraw once the cohort's job has reached this follow-up, or has ended."""
+        sample = fetch(visit.db, Sample, sample_id)
+        if ticks and not _in_line(visit, open_case(visit.db, sample)):
+            refresh()
 
     @site.action(Role.ANALYST, Input("count-now", "n_clicks"), State("count-sample", "data"))
     def count_now(visit: Visit, _clicks: int, sample_id: int) -> None:
