@@ -6,7 +6,14 @@ from sqlalchemy import select
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.methods_study import Finding, Study
-from marrowmap.core.atlas.methods.batches import NOTABLE, Share, technical_factors, variance_shares
+from marrowmap.core.atlas.methods.batches import (
+    LEVEL,
+    NOTABLE,
+    Effect,
+    Share,
+    technical_factors,
+    variance_shares,
+)
 from marrowmap.core.store.atlases import Place
 from marrowmap.core.store.samples import Preparation
 
@@ -33,44 +40,41 @@ def _finding(study: Study, shares: dict[str, Share | None]) -> Finding:
     if not known:
         text = "The samples have no sites, instruments or dates that can be compared."
         return Finding("info", "Batches unknown", text)
-    strong = [name for name, share in known.items() if share.matters]
-    name = max(strong or known, key=lambda name: known[name].corrected)
+    name, effect = max(
+        ((name, effect) for name, share in known.items() for effect in share.effects),
+        key=lambda pair: (pair[1].matters, pair[1].share),
+    )
     share = known[name]
-    if not strong:
-        text = (
-            f"At most {_percent(share.corrected)} of the map's variance follows site, instrument "
-            f"or date ({name})"
-        )
-        if share.corrected < NOTABLE:
-            return Finding("good", "No batch effect seen", f"{text}.")
-        return Finding(
-            "info", "Batches unclear", f"{text}. With so few samples, that could be luck."
-        )
-    text = f"{_percent(share.corrected)} of the map's variance follows {name}"
-    if study.label and share.beyond is not None and study.labels[study.label] != name:
-        text += f" ({_percent(share.beyond)} once {study.labels[study.label]} is allowed for)"
-    text += ". Samples may lie apart for a technical reason."
-    return Finding("caution", "Batch effect", text)
+    text = f"{_percent(share.alone.share)} of the map's variance follows {name}"
+    if study.label and share.beyond:
+        text += f", or {_percent(share.beyond.share)} allowing for {study.labels[study.label]}"
+    if effect.matters:
+        return Finding("caution", "Batch effect", f"{text}. Samples may lie apart for that alone.")
+    if effect.share < NOTABLE:
+        return Finding("good", "No batch effect seen", f"{text}. No other factor holds more.")
+    return Finding("info", "Batches unclear", f"{text}. That could be luck.")
 
 
 def batch_section(study: Study) -> Component:
     shares = _shares(study)
     label = study.labels.get(study.label or "")
 
+    def cell(effect: Effect | None) -> object:
+        if effect is None:
+            return "Cannot be told"
+        return [html.Strong(_percent(effect.share)), f" (p = {effect.p_value:.3f})"]
+
     def row(name: str, share: Share) -> list[object]:
-        beyond = "Cannot be told" if share.beyond is None else _percent(share.beyond)
         return [
             name[:1].upper() + name[1:],
-            html.Strong(_percent(share.corrected)),
-            *([beyond] if label else []),
+            *map(cell, [share.alone, share.beyond] if label else [share.alone]),
             _percent(share.uncorrected),
-            f"{share.p_value:.3f}",
             share.levels,
             share.samples,
         ]
 
     beyond = [f"Allowing for {label}"] if label else []
-    header = ["Factor", "Share of the variance", *beyond, "Uncorrected", "p", "Values", "Samples"]
+    header = ["Factor", "Share of the variance", *beyond, "Uncorrected", "Values", "Samples"]
     rows = [row(name, share) for name, share in shares.items() if share]
     untold = ", ".join(name for name, share in shares.items() if share is None)
     return ui.card(
@@ -91,9 +95,10 @@ def batch_section(study: Study) -> Component:
                 "Uncorrected, a factor with many values explains much by chance alone; corrected, "
                 "it explains nothing on average, and a share below zero is shown as 0%. Allowing "
                 "for the label gives what the factor adds to the label's own adjusted R². Drift is "
-                "a straight line in time. p comes from shuffling samples one by one, so it is too "
-                "small where a patient's samples are alike and share a site or a date. A batch "
-                "effect is reported from a share of 10% with p ≤ 0.01."
+                "a straight line in time. p comes from shuffling samples, within each group when "
+                "the label is allowed for. It is too small where a patient's samples are alike and "
+                "share a site or a date, unless the label is the patient. A batch effect is "
+                f"reported from a share of {NOTABLE:.0%} with p ≤ {LEVEL}."
             ),
         ),
     )

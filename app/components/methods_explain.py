@@ -123,9 +123,9 @@ def _ends_text(study: Study, axis: int) -> str:
         if group is not None:
             along[group].append(point.coordinates[axis])
     if not along:
-        return "Follow it from its low end to its high end. "
+        return "This goes from the low end of the axis to its high end. "
     low, *_, high = sorted(along, key=lambda group: fmean(along[group]))
-    return f"It runs from {low}, lowest on average, to {high}. Follow it that way. "
+    return f"On average this axis runs from {low} to {high}. "
 
 
 def register(site: Site) -> None:

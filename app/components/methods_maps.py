@@ -46,11 +46,9 @@ def separation_finding(study: Study) -> Finding | None:
     patients = [None if study.label == "patient" else info.patient for info in study.infos]
     alike = nearest_alike(coordinates, study.groups, patients)
     ranked = sorted(alike, key=lambda group: (-alike[group][0] / alike[group][1], group))
-    if counts := [f"{group} {alike[group][0]} of {alike[group][1]}" for group in ranked]:
+    if counts := [f"{group} ({alike[group][0]} of {alike[group][1]})" for group in ranked]:
         whose = ", among other patients'," * any(patients)
-        text += (
-            f" The nearest sample{whose} is of the same group for: {wording.listing(counts, 4)}."
-        )
+        text += f" The nearest sample{whose} is of the same group for {wording.listing(counts, 4)}."
     if score > CLEAR:
         return Finding("good", "Groups separate", text)
     return Finding("info", "Groups partly apart" if score > PARTLY else "Groups overlap", text)

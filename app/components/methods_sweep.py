@@ -55,8 +55,8 @@ def k_finding(study: Study) -> Finding | None:
         text = f"No K tried, from {min(scores)} to {max(scores)}, separates the groups clearly "
         return Finding("good", f"Keep K = {k}", f"{text}better than the atlas's own.")
     text = (
-        f"It scores {scores[best]:z.2f}, against {scores[k]:z.2f} at the atlas's K = {k}. If that is "
-        "more than the seeds differ by, build a version with it on the Map tab."
+        f"It scores {scores[best]:z.2f}, against {scores[k]:z.2f} at the atlas's K = {k}. If "
+        "that is more than the seeds differ by, build a version with it on the Map tab."
     )
     return Finding("caution", f"K = {best} leads", text)
 

@@ -19,7 +19,7 @@ from marrowmap.core.store.trials import TrialPlace
 def sections(db: Session, files: Files, sample: Sample) -> list[Section]:
     """Always by the atlas's own method: taking the best of four would flatter its accuracy."""
     version = newest_atlas(db, sample.tube_id) if sample.tube_id else None
-    trial = version and trials.main_trials(db, version).get(OWN)
+    trial = trials.main_trials(db, version).get(OWN) if version else None
     if version is None or trial is None or sample.info.kind is not Kind.FOLLOW_UP:
         return []
     infos = trials.member_infos(db, version)

@@ -187,7 +187,7 @@ def test_blasts_are_seen_as_granulocytes_moving_up_cd34(atlas):
     assert found.distance == pytest.approx(12 * np.sqrt(0.7), rel=0.05)
     assert found.efforts.sum() == pytest.approx(1)
     assert movement_text(found, MARKERS).startswith(
-        "Cells move mostly along CD34. On average they end higher in CD34"
+        "Cells move mostly along CD34. Overall they end higher in CD34"
     )
     still = movement(quantization, quantization.weights[0], quantization.weights[0])
     assert movement_text(still, MARKERS) == "No cells have to move."

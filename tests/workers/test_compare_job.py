@@ -1,13 +1,17 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from marrowmap.app.pages import methods
+from marrowmap.app.site import Visit
 from marrowmap.core.atlas.methods.embedding import Embedder
-from marrowmap.core.atlas.methods.recipes import METHODS, k_sweep
+from marrowmap.core.atlas.methods.recipes import METHODS, k_sweep, other_seeds
 from marrowmap.core.atlas.settings import AtlasSettings
 from marrowmap.core.cytometry.sample import LabValue
-from marrowmap.core.store import jobs, map_opinion, trials
+from marrowmap.core.store import erasure, jobs, map_opinion, trials
+from marrowmap.core.store.accounts import Role, User
 from marrowmap.core.store.atlases import newest_atlas
 from marrowmap.core.store.charts import open_chart
 from marrowmap.core.store.jobs import State
@@ -132,3 +136,34 @@ def test_the_probability_shows_only_while_it_beats_chance(lab):
     assert not any(opinions().values())
     assert lab.do(COMPARE, atlas_id=1).state is State.DONE
     assert not any(opinions().values())
+
+
+def draw_every_section(lab):
+    with lab.store.session() as db:
+        site = SimpleNamespace(store=lab.store, cohort_tabs=[])
+        user = User(name="Tester", role=Role.ANALYST)
+        return "".join(
+            str(methods.layout(Visit(site, db, user, {"section": section}), lab.cohort_id))
+            for section in ("summary", "explain", "prediction", "k", "batches")
+        )
+
+
+def test_a_deleted_patient_leaves_the_scores_and_stops_new_trials(lab):
+    lab.do(COMPARE, atlas_id=1, recipes=SWEEP)
+    assert "The groups of 16 samples" in draw_every_section(lab)
+    with lab.store.session() as db:
+        erasure.erase(db, lab.store.files, "P3", erasure.holdings(db, lab.store.files, "P3"))
+    page = draw_every_section(lab)
+    assert "The groups of 14 samples" in page
+    assert "P3" not in page
+    assert "Build the atlas again" in lab.do(COMPARE, atlas_id=1).message
+
+
+def test_the_smallest_atlas_with_no_labels(offline_lab):
+    offline_lab.drop(table("a.csv", 0), table("b.csv", 0.5))
+    offline_lab.build(k=2)
+    settings = AtlasSettings(k=2)
+    recipes = [*k_sweep(settings, [3], ["two-samples"], samples=2), *other_seeds(settings)]
+    job = offline_lab.do(COMPARE, atlas_id=1, recipes=[r.model_dump() for r in recipes])
+    assert job.state is State.DONE
+    assert "Nothing to score" in draw_every_section(offline_lab)

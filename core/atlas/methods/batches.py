@@ -19,8 +19,8 @@ Factor: TypeAlias = Sequence[str | None] | Sequence[datetime.date | None]
 _TECHNICAL = re.compile(
     r"\b(site|hospital|cent(re|er)|lab|laboratory|clinic|institution|instrument|cytometer|batch)\b"
 )
-NOTABLE = 0.1
-"""The share of the variance from which a factor is worth a caution."""
+NOTABLE, LEVEL = 0.1, 0.01
+"""The share of the variance, and the p-value, at which a factor is worth a caution."""
 _SHUFFLES = 499
 _FEWEST_SPARE = 3
 """Residual degrees of freedom, under which a share is mostly noise."""
@@ -47,21 +47,29 @@ def technical_factors(infos: Sequence[SampleInfo], reports: Sequence[Report]) ->
 
 
 @dataclass(frozen=True)
+class Effect:
+    share: float
+    """Adjusted R²: zero on average for a factor unrelated to the map, however many its levels."""
+    p_value: float
+
+    @property
+    def matters(self) -> bool:
+        return self.share >= NOTABLE and self.p_value <= LEVEL
+
+
+@dataclass(frozen=True)
 class Share:
     samples: int
     levels: int
     """Different values among those samples."""
     uncorrected: float
-    corrected: float
-    """Adjusted R²: zero on average for a factor unrelated to the map, however many its levels."""
-    p_value: float
-    """From shuffling the samples."""
-    beyond: float | None
-    """What it adds to the adjusted R² of the groups. None if that cannot be told."""
+    alone: Effect
+    beyond: Effect | None
+    """What it adds to the groups, which may hide or account for it. None if it cannot be told."""
 
     @property
-    def matters(self) -> bool:
-        return self.corrected >= NOTABLE and self.p_value <= 0.01
+    def effects(self) -> list[Effect]:
+        return list(filter(None, [self.alone, self.beyond]))
 
 
 def variance_shares(
@@ -80,16 +88,27 @@ def _share(coordinates: Floats, values: Factor, groups: Sequence[str | None]) ->
     if len(set(known)) < 2:
         return None
     y = coordinates[rows] - coordinates[rows].mean(axis=0)
-    design, others = _design(known), _design([groups[row] or "" for row in rows])
-    own = _basis(design)
-    corrected = _adjusted(own, y)
-    if corrected is None:
+    design = _design(known)
+    alone = _effect(y, design, [""] * len(rows))
+    if alone is None:
         return None
-    rng, seen = np.random.default_rng(0), _explained(own, y)
-    luck = sum(_explained(own, rng.permutation(y)) >= seen - 1e-12 for _ in range(_SHUFFLES))
-    both, alone = (_adjusted(_basis(x), y) for x in (np.hstack([design, others]), others))
-    beyond = None if both is None or alone is None else both - alone
-    return Share(len(rows), len(set(known)), seen, corrected, (luck + 1) / (_SHUFFLES + 1), beyond)
+    labels = [groups[row] or "" for row in rows]
+    beyond = _effect(y, design, labels) if len(set(labels)) > 1 else None
+    return Share(len(rows), len(set(known)), _explained(_basis(design), y), alone, beyond)
+
+
+def _effect(y: Floats, design: Floats, groups: Sequence[str]) -> Effect | None:
+    """What ``design`` adds to the groups' adjusted R², tested by shuffling within each group."""
+    others = _design(groups)
+    basis = _basis(np.hstack([design, others]))
+    both, without = _adjusted(basis, y), _adjusted(_basis(others), y)
+    if both is None or without is None:
+        return None
+    codes, rng = others.argmax(axis=1), np.random.default_rng(0)
+    basis, seen = basis[np.argsort(codes)], _explained(basis, y)
+    shuffles = (np.lexsort([rng.random(len(y)), codes]) for _ in range(_SHUFFLES))
+    luck = sum(_explained(basis, y[order]) >= seen - 1e-12 for order in shuffles)
+    return Effect(both - without, (luck + 1) / (_SHUFFLES + 1))
 
 
 def _design(values: Sequence[object]) -> Floats:

@@ -52,8 +52,8 @@ def median_bandwidth(cells: Events, *, seed: int = 0) -> float:
 
 
 # Taylor's series of sin(πt) / t and cos(πt) in t², within 4e-6 for |t| ≤ ½.
-_SINE = tuple(np.float32([3.14159265, -5.16771278, 2.55016404, -0.59926453, 0.08214589]))
-_COSINE = tuple(np.float32([1, -4.9348022, 4.05871213, -1.33526277, 0.23533063, -0.02580689]))
+_SINE = tuple(map(np.float32, [3.14159265, -5.16771278, 2.55016404, -0.59926453, 0.08214589]))
+_COSINE = tuple(map(np.float32, [1, -4.9348022, 4.0587121, -1.3352628, 0.23533063, -0.02580689]))
 
 
 @njit(

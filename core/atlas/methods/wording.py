@@ -65,7 +65,7 @@ def movement_text(movement: Movement, markers: Sequence[str]) -> str:
         for word, sign in (("higher", 1), ("lower", -1))
         if (names := [markers[i] for i in _top((sign * movement.shifts).clip(0), _NOTABLE)])
     ]
-    net = f"On average they end {', and '.join(changes)}." if changes else "No mean shifts far."
+    net = f"Overall they end {', and '.join(changes)}." if changes else "No mean shifts far."
     return f"Cells move mostly along {along}. {net}"
 
 
