@@ -184,7 +184,6 @@ def test_blasts_are_seen_as_granulocytes_moving_up_cd34(atlas):
     cd34 = quantization.quantizer.centres[:, 1]
     crossing = [move for move in found.moves if cd34[move.target] - cd34[move.source] > 6]
     assert sum(move.mass for move in crossing) == pytest.approx(0.7, abs=0.04)
-    assert found.distance == pytest.approx(12 * np.sqrt(0.7), rel=0.05)
     assert found.efforts.sum() == pytest.approx(1)
     assert movement_text(found, MARKERS).startswith(
         "Cells move mostly along CD34. Overall they end higher in CD34"

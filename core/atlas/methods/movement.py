@@ -32,7 +32,6 @@ class Movement:
     """Both of shape (K,)."""
     moves: list[Move]
     """Those that take the most effort, in order."""
-    distance: float
     efforts: Floats
     """Shape (markers,): each one's share of the squared distance. Opposite moves both count."""
     shifts: Floats
@@ -51,7 +50,7 @@ def movement(quantization: Quantization, before: Floats, after: Floats) -> Movem
         for i in np.argsort(-efforts.sum(axis=1))[:_MOST_MOVES]
     ]
     shifts = (after - before) @ standard_centres(quantization)
-    return Movement(before, after, moves, found.cost**0.5, efforts.sum(axis=0), shifts)
+    return Movement(before, after, moves, efforts.sum(axis=0), shifts)
 
 
 def axis_ends(atlas: Atlas, axis: int) -> tuple[Floats, Floats]:
