@@ -4,7 +4,8 @@
 ``conclude`` turns its findings and the reviewer's decisions into a result.
 """
 
-from marrowmap.core.mrd.findings import Cluster, Findings, Origin, examine
+from marrowmap.core.mrd.cluster import Cluster, Origin
+from marrowmap.core.mrd.findings import Findings, examine
 from marrowmap.core.mrd.patient import PatientModel, fit_patient
 from marrowmap.core.mrd.pool import Pool, fit_pool
 from marrowmap.core.mrd.result import Quality, Result, conclude

@@ -32,8 +32,15 @@ class Background:
         freedom = n - 1 + _PRIOR_DONORS
         variance = (n * logs.var() + _PRIOR_DONORS * _PRIOR_SD**2) / freedom
         margin = stdtrit(freedom, 0.95) * math.sqrt(variance * (1 + 1 / n))
-        upper = min(1.0, max(math.exp(logs.mean() + margin), shares.max()))
+        # Counts that are mostly zero are far from log-normal, so the worst normal caps the bound.
+        cap = min(1.0, math.exp(logs.max()) * (1 + 10 / n))
+        upper = max(min(math.exp(logs.mean() + margin), cap), shares.max())
         return cls(tuple(shares.tolist()), float(np.median(shares)), float(upper))
+
+    def at_least(self, share: float) -> "Background":
+        """Raised to a sample's own estimate, which is less sure the fewer the normals."""
+        upper = min(1.0, share * (2 + 10 / len(self.shares)))
+        return Background(self.shares, max(self.typical, share), max(self.upper, upper))
 
     def limit_of_blank(self, denominator: float) -> float:
         """In events: the donors' spread or, in a small sample, Poisson noise."""

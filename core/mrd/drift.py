@@ -44,8 +44,7 @@ def offsets(events: Events, normals: Normals) -> Floats:
         gaps = sums[:, 1 : d + 1] - counts[:, None] * (mixture.means - origin)
         information = np.tensordot(counts, mixture.precisions, 1)
         offset += np.linalg.solve(information, np.einsum("kij,kj->i", mixture.precisions, gaps))
-        weights = np.clip(counts / counts.sum(), 1e-7, normals.ceilings)
-        mixture = replace(mixture, weights=weights)
+        mixture = replace(mixture, weights=normals.plausible(counts / counts.sum()))
     return offset / normals.spread
 
 

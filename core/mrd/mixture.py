@@ -15,7 +15,7 @@ from marrowmap.core.arrays import Events, Floats, Integers, Mask
 from marrowmap.core.mrd.saving import Array
 from marrowmap.core.parallel import map_rows
 
-_BLOCK = 2048  # events whose products fit in the processor's cache
+_BLOCK = 4096  # events whose products fit in the processor's cache
 _RIDGE = 0.1  # no component is narrower than this share of a typical population's spread
 
 
@@ -67,8 +67,16 @@ class Mixture:
         form[:, 1:, 1:] = self.precisions * (np.eye(d) / 2 - 1)
         return form[:, *np.triu_indices(d + 1)].astype(np.float32)
 
+    def terms(self, events: Events) -> Floats:
+        """Each component's weighted log density, with a column an event."""
+        return self._reduce(events, lambda terms: terms, len(self))
+
     def log_density(self, events: Events) -> Floats:
         return self._reduce(events, _log_sum_exp)
+
+    def height(self, events: Events) -> Floats:
+        """The log density of each event's likeliest component: nearly the whole, at half the cost."""
+        return self._reduce(events, lambda terms: terms.max(axis=0))
 
     def component(self, events: Events) -> Integers:
         """The likeliest component of each event."""
@@ -79,14 +87,14 @@ class Mixture:
         peaks = self.peaks.astype(np.float32)[:, None]
         return self._reduce(events, lambda terms: 2 * (peaks - terms).min(axis=0))
 
-    def _reduce(self, events: Events, function: Callable[[Floats], Floats]) -> Floats:
+    def _reduce(self, events: Events, function: Callable[[Floats], Floats], *lead: int) -> Floats:
         coefficients = self.coefficients(self.centre)
-        result = np.empty(len(events), np.float32)
+        result = np.empty((*lead, len(events)), np.float32)
 
         def fill(rows: slice) -> None:
             for start in range(rows.start, rows.stop, _BLOCK):
                 block = slice(start, min(start + _BLOCK, rows.stop))
-                result[block] = function(coefficients @ products(events[block], self.centre))
+                result[..., block] = function(coefficients @ products(events[block], self.centre))
 
         map_rows(fill, len(events))
         return result
@@ -136,13 +144,17 @@ def moments(mixture: Mixture, events: Events, weights: Floats, origin: Floats) -
     return total
 
 
-def from_moments(sums: Floats, origin: Floats, spread: Floats, *, total: float) -> Mixture:
+def from_moments(
+    sums: Floats, origin: Floats, spread: Floats, *, total: float, grain: Floats | None = None
+) -> Mixture:
     """The maximisation step, with weights as shares of ``total``. Empty components are dropped.
 
     A few imaginary events with a typical population's ``spread`` keep small components sound.
+    ``grain`` is what a component's typical event weighs, since one heavy event is still only one.
     """
     d = len(origin)
-    sums = sums[sums[:, 0] > 0.5]
+    filled = sums[:, 0] > 0.5
+    sums, imaginary = sums[filled], d if grain is None else d * grain[filled, None, None]
     full = np.empty((len(sums), d + 1, d + 1))
     rows, columns = np.triu_indices(d + 1)
     full[:, rows, columns] = full[:, columns, rows] = sums
@@ -150,7 +162,7 @@ def from_moments(sums: Floats, origin: Floats, spread: Floats, *, total: float) 
     means = full[:, 1:, :1] / counts
     scatter = full[:, 1:, 1:] - counts * means * means.mT
     typical = np.diag(spread**2)
-    covariances = (scatter + d * typical) / (counts + d) + _RIDGE**2 * typical
+    covariances = (scatter + imaginary * typical) / (counts + imaginary) + _RIDGE**2 * typical
     return Mixture(counts[:, 0, 0] / total, means[:, :, 0] + origin, covariances)
 
 
@@ -179,23 +191,3 @@ def refine(
         sums = moments(mixture, events, weights, origin)
         mixture = from_moments(sums, origin, spread, total=float(weights.sum()))
     return mixture
-
-
-def thin(
-    density: Floats, weights: Floats, size: int, rng: np.random.Generator
-) -> tuple[Integers, Floats]:
-    """About ``size`` rows, and weights with which they stand for all: an importance sample.
-
-    Rare cells matter most, so three quarters are drawn with odds inverse to their density (given
-    as its logarithm), and a quarter evenly.
-    """
-    n = len(density)
-    if n <= size:
-        return np.arange(n), weights.astype(np.float32)
-    probe = slice(None, None, max(1, n // 20_000))
-    level = np.quantile(density[probe], 0.3 * size / n)
-    chance = np.exp(np.clip(level - density, -40, 0)) * weights
-    chance *= min(1, 0.75 * size / np.minimum(chance, 1).sum())
-    chance = np.minimum(chance + weights * (0.25 * size / weights.sum()), 1)
-    rows = np.flatnonzero(rng.random(n, np.float32) < chance)
-    return rows, (weights[rows] / chance[rows]).astype(np.float32)

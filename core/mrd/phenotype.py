@@ -6,16 +6,37 @@ from itertools import combinations
 import numpy as np
 
 from marrowmap.core.arrays import Events
+from marrowmap.core.cytometry.markers import SCATTER
 from marrowmap.core.mrd.mixture import Mixture
 from marrowmap.core.mrd.normals import Normals
 
-_SCATTER = ("FSC", "SSC")
-_ORDER = (" bright", "+", " dim", "−")
-_LEADING = ("CD34", "CD117")
+_LEVELS = (" bright", "+", " dim", "−")
+_IMMATURE = ("CD34", "CD117")
 
 
 def describe(cells: Events, normals: Normals, markers: Sequence[str]) -> str:
     """Such as "CD34+ CD117+ CD7+ HLA-DR dim CD56−", judged against normal marrow's range."""
+    words = _levels(cells, normals, markers)
+    order = sorted(words, key=lambda m: (max(1, _LEVELS.index(words[m])), m not in _IMMATURE))
+    return " ".join(marker + words[marker] for marker in order)
+
+
+def lookalike(cells: Events, normals: Normals, markers: Sequence[str]) -> str:
+    """The usual source of artefacts that ``cells`` resemble, if any."""
+    words = _levels(cells, normals, markers)
+    if words.pop("CD45", None) == " dim" and set(words.values()) == {"−"}:
+        return "debris or red cell precursors"
+    if "SSC" in markers and all(words.get(marker, "−") == "−" for marker in _IMMATURE):
+        j, mixture = markers.index("SSC"), normals.mixture
+        granular = np.quantile(
+            mixture.means[:, j], 0.6, weights=mixture.weights, method="inverted_cdf"
+        )
+        if np.median(cells[:, j]) > granular - normals.spread[j]:
+            return "mature granulocytes"
+    return ""
+
+
+def _levels(cells: Events, normals: Normals, markers: Sequence[str]) -> dict[str, str]:
     mixture, medians = normals.mixture, np.median(cells, axis=0)
     dimmest, common, brightest = np.quantile(
         mixture.means, [0.05, 0.95, 0.998], axis=0, weights=mixture.weights, method="inverted_cdf"
@@ -25,12 +46,11 @@ def describe(cells: Events, normals: Normals, markers: Sequence[str]) -> str:
         level, spread = medians[j], normals.spread[j]
         if marker == "CD45":  # Nearly every cell has it, so the yardstick is the lymphocytes.
             words[marker] = "+" if level > common[j] - 2 * spread else " dim"
-        elif marker not in _SCATTER:
+        elif marker not in SCATTER:
             top = max(brightest[j], dimmest[j] + 6 * spread)
             place = (level - dimmest[j]) / (top - dimmest[j])
-            words[marker] = _ORDER[int(place < 1.1) + int(place < 0.6) + int(place < 0.3)]
-    order = sorted(words, key=lambda m: (max(1, _ORDER.index(words[m])), m not in _LEADING))
-    return " ".join(marker + words[marker] for marker in order)
+            words[marker] = _LEVELS[int(place < 1.2) + int(place < 0.6) + int(place < 0.3)]
+    return words
 
 
 def best_pairs(

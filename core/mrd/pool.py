@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from marrowmap.core.arrays import Events
+from marrowmap.core.arrays import Events, Floats
 from marrowmap.core.errors import InputError
 from marrowmap.core.mrd import drift
 from marrowmap.core.mrd.background import Background
-from marrowmap.core.mrd.normals import Donor, Normals, condense, fit_normals
+from marrowmap.core.mrd.normals import Normals, condense, fit_normals
+from marrowmap.core.mrd.populations import STRAYS
+from marrowmap.core.mrd.sample import Sample
 from marrowmap.core.mrd.saving import Array
 from marrowmap.core.mrd.search import search
 
@@ -25,19 +27,11 @@ NO_NORMALS = (
 
 
 @dataclass(frozen=True)
-class FalseFind:
-    """What the different-from-normal search finds in a normal that is left out."""
-
-    donor: int
-    events: float
-    strangeness: float
-
-
-@dataclass(frozen=True)
 class Pool:
     markers: tuple[str, ...]
     normals: Normals
-    false_finds: tuple[FalseFind, ...]
+    search_backgrounds: tuple[Background, ...]
+    """For each row of enrichment, each normal's highest, as a population where no other has any."""
     drift_tolerances: Array
     seed: int
 
@@ -61,12 +55,11 @@ class Pool:
             f"same tube, to make {ADVISED_NORMALS} or more."
         )
 
-    def search_background(self, strangeness: float = 0) -> Background:
-        """The share of a normal marrow in which the search finds something nearly this strange."""
-        counts = np.zeros(self.size)
-        for find in self.false_finds:
-            counts[find.donor] += find.events * (find.strangeness >= 0.8 * strangeness)
-        return self.normals.background(counts)
+    def prominence(self, enrichment: Floats) -> Floats:
+        """Enrichment, as a multiple of the least that the search can tell from a normal's."""
+        size = np.median(self.normals.sizes)
+        limits = [[background.limit_of_detection(size)] for background in self.search_backgrounds]
+        return (enrichment * STRAYS / limits).max(axis=0)
 
     def without(self, normal: int) -> "Pool":
         """The pool as it would be had this normal never been in it."""
@@ -98,18 +91,21 @@ def check_markers(events: Events, markers: Sequence[str]) -> None:
         raise ValueError(f"The events have {events.shape[1]} markers and the pool {len(markers)}.")
 
 
-def _assemble(donors: list[Donor], markers: tuple[str, ...], seed: int) -> Pool:
+def _assemble(donors: list[Sample], markers: tuple[str, ...], seed: int) -> Pool:
     if not donors:
         raise InputError(NO_NORMALS)
     rng = np.random.default_rng(seed)
-    normals = fit_normals(donors, rng)
-    false_finds, offsets = [], []
-    for i, donor in enumerate(normals.donors):
-        alone = replace(normals, donors=(donor,))
-        offsets.append(drift.offsets(alone.draw(drift.DRAWN, seed=seed), normals))
-        if others := normals.donors[:i] + normals.donors[i + 1 :]:
-            false_finds += [
-                FalseFind(i, float(donor.weights[find.rows].sum()), find.strangeness)
-                for find in search(donor, replace(normals, donors=others), rng)
-            ]
-    return Pool(markers, normals, tuple(false_finds), drift.tolerances(np.array(offsets)), seed)
+    normals, left_out = fit_normals(donors, rng)
+    highest, offsets = [], []
+    for i, (donor, mixture) in enumerate(zip(normals.donors, left_out, strict=True)):
+        rest = normals.digest_donors != i if len(donors) > 1 else normals.digest_donors == i
+        others = replace(
+            normals,
+            mixture=mixture,
+            digest=normals.digest[rest],
+            digest_donors=normals.digest_donors[rest],
+        )
+        offsets.append(drift.offsets(donor.draw(drift.DRAWN, rng), others))
+        highest.append(search(donor, others, rng)[1].max(axis=1, initial=0))
+    backgrounds = tuple(normals.background(STRAYS * row) for row in np.transpose(highest))
+    return Pool(markers, normals, backgrounds, drift.tolerances(np.array(offsets)), seed)

@@ -1,24 +1,53 @@
-"""Finding the populations of a sample that normal marrow does not have.
+"""Telling which components of a sample's mixture normal marrow lacks.
 
-Candidates are Gaussian components of the sample. One is abnormal if its core is far fuller than in
-any normal. The same test finds the clones of a diagnosis and what differs from normal in a
-follow-up.
+The one measure is enrichment: how many times fuller a component's core is in the sample than in
+the normals that fill it most. It serves the diagnosis and the different-from-normal search alike.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
-from marrowmap.core.arrays import Events, Floats, Integers, Mask
+from marrowmap.core.arrays import Floats, Integers
 from marrowmap.core.mrd.mixture import Mixture
 from marrowmap.core.mrd.normals import Normals
+from marrowmap.core.mrd.sample import Sample
 
-FEWEST = 10
-"""Events that can make a population."""
-_ENRICHMENT = 5
-_APART = 4.0
+APART = 4.0
+"""The Mahalanobis distance from which two components are separate populations."""
+STRAYS = 3
+"""Events that a normal is taken to have anywhere, so that enrichment is finite."""
+_ABOVE_NORMAL = 2.0  # the excess of log density over normal marrow's at which a cell stands out
+_CORE = 0.9  # of a component's cells
+_LOOSENESS = 1.5  # in units of the pool's wander
+
+
+def enrichment(components: Mixture, sample: Sample, normals: Normals) -> Floats:
+    """Two rows, for a tight core and a loose one, with a column a component.
+
+    The tight core keeps only the cells that stand out from normal, so it sees a small population
+    beside a large one. The loose core allows for wander, so a normal population that has merely
+    moved does not pass for a new one.
+    """
+    k, d = components.means.shape
+    both = components + widen(components, _LOOSENESS * normals.wander)
+    edges = (both.peaks[:, None] - reach(d, _CORE) / 2).astype(np.float32)
+
+    def cores(cells: Sample) -> Iterator[Integers]:
+        terms = both.terms(cells.events)
+        inside = terms > edges
+        inside[:k] &= terms[:k] > cells.density + _ABOVE_NORMAL
+        return map(np.flatnonzero, inside)
+
+    found = np.array([sample.weights[rows].sum() for rows in cores(sample)]) / sample.size
+    usual = np.array([normals.shares(rows) for rows in cores(normals.digest)])
+    fullest = np.sort(usual)[:, -math.ceil(len(normals.donors) / 7) :].mean(axis=1)
+    strays = STRAYS / min(sample.size, np.median(normals.sizes))
+    return (found / (fullest + strays)).reshape(2, k)
 
 
 def widen(mixture: Mixture, wander: Floats) -> Mixture:
@@ -31,37 +60,19 @@ def reach(markers: int, share: float) -> float:
     return float(chdtri(markers, 1 - share))
 
 
-def are_abnormal(
-    components: Mixture, events: Events, weights: Floats, density: Floats, normals: Normals
-) -> Mask:
-    """Test each component of a sample, whose ``events`` have this log ``density`` in normals."""
-    each = (components[[k]] for k in range(len(components)))
-    return np.array([_is_abnormal(one, events, weights, density, normals) for one in each], bool)
-
-
-def _is_abnormal(
-    component: Mixture, events: Events, weights: Floats, density: Floats, normals: Normals
-) -> bool:
-    limit = reach(events.shape[1], 0.8)
-    core = component.distance(events) < limit
-    if weights[core].sum() < FEWEST:
-        return False
-    excess = np.median(component.log_density(events[core]) - density[core])
-    if excess < np.log(_ENRICHMENT):
-        return False
-    highest = np.quantile(density[core], 0.8)
-    found = weights[core & (density <= highest)].sum() / weights.sum()
-    counts = []
-    for donor in normals.donors:
-        rows = np.flatnonzero(donor.density <= highest)
-        counts.append(donor.weights[rows][component.distance(donor.events[rows]) < limit].sum())
-    return bool(found > _ENRICHMENT * normals.background(counts).upper)
+def distances(first: Mixture, second: Mixture) -> Floats:
+    """The Mahalanobis distance of each pair of components, under their mean covariance."""
+    gaps = first.means[:, None] - second.means
+    shared = (first.covariances[:, None] + second.covariances) / 2
+    return np.sqrt((gaps * np.linalg.solve(shared, gaps[..., None])[..., 0]).sum(axis=-1))
 
 
 def group(components: Mixture) -> Integers:
     """Join components that run into one another, and number the groups by size."""
-    gaps = components.means[:, None] - components.means
-    shared = (components.covariances[:, None] + components.covariances) / 2
-    distances = np.sqrt((gaps * np.linalg.solve(shared, gaps[..., None])[..., 0]).sum(axis=-1))
-    labels = connected_components(distances < _APART, directed=False)[1]
-    return np.argsort(np.argsort(-np.bincount(labels, components.weights)))[labels]
+    labels = connected_components(distances(components, components) < APART, directed=False)[1]
+    return by_size(labels, components.weights)
+
+
+def by_size(labels: Integers, weights: Floats) -> Integers:
+    """The same groups, numbered from 0 for the heaviest."""
+    return np.argsort(np.argsort(-np.bincount(labels, weights)))[labels]

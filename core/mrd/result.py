@@ -12,9 +12,17 @@ from scipy.special import gammaincinv
 from marrowmap.core.arrays import Events, Floats, Integers
 from marrowmap.core.cytometry.report import Report
 from marrowmap.core.mrd.background import Background
-from marrowmap.core.mrd.findings import Cluster, Findings, Origin
+from marrowmap.core.mrd.cluster import Cluster, Origin
+from marrowmap.core.mrd.findings import Findings
 from marrowmap.core.mrd.review import Decisions, counted_rows
 from marrowmap.core.mrd.status import Settings, Status, format_percent
+
+_GATING = 0.05
+"""The 95% relative error that the clean-up gates add, through the denominator and doublets."""
+_BLIND = (
+    "With no phenotype from a diagnosis, only cells unlike normal marrow can be found: a leukaemia "
+    "that resembles normal precursors could be missed, even above the cut-off."
+)
 
 
 class Quality(BaseModel):
@@ -108,6 +116,8 @@ def conclude(
         status = Status.BELOW_CUTOFF if quantifiable else Status.DETECTED
 
     notes = list(findings.notes)
+    if findings.basis is Origin.DIFFERENT and settings.negative_without_diagnosis:
+        notes.append(_BLIND)
     if n < settings.advised_events:
         notes.append(f"{n:,} cells were analysed, and {settings.advised_events:,} are advised.")
     if tally.events >= detection.events and low < settings.cutoff <= high:
@@ -179,8 +189,12 @@ def _tally(findings: Findings, counted: Mapping[int, Integers]) -> _Tally:
     under = events - (gammaincinv(events, 0.025) if events else 0)
     over = gammaincinv(events + 1, 0.975) - events
     more_background = sum(c.background.upper - c.background.typical for c in clusters) * n
-    low = cells - math.hypot(under / recovery, more_background / recovery, cells - fewest)
-    high = cells + math.hypot(over / recovery, (events - signal) / recovery, most - cells)
+    low = cells - math.hypot(
+        _GATING * cells, under / recovery, more_background / recovery, cells - fewest
+    )
+    high = cells + math.hypot(
+        _GATING * cells, over / recovery, (events - signal) / recovery, most - cells
+    )
     return _Tally(events, events - signal, recovery, np.array([cells, low, high]))
 
 
@@ -188,6 +202,8 @@ def _problems(
     findings: Findings, decisions: Decisions, detection: Limit, settings: Settings, quality: Quality
 ) -> tuple[str, ...]:
     problems, blood = list(findings.doubts), quality.blood_percent or 0
+    if findings.basis is Origin.DIFFERENT and not settings.negative_without_diagnosis:
+        problems.append(_BLIND)
     if detection.percent > settings.cutoff:
         cause = (
             "There are too few cells"

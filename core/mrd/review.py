@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from marrowmap.core.arrays import Events, Floats, Integers, Mask
 from marrowmap.core.errors import InputError
-from marrowmap.core.mrd.findings import Cluster, Findings
+from marrowmap.core.mrd.cluster import Cluster
+from marrowmap.core.mrd.findings import Findings
 from marrowmap.core.mrd.mixture import Mixture
 from marrowmap.core.mrd.populations import reach
 

@@ -1,10 +1,11 @@
 """The different-from-normal search, which needs no diagnosis.
 
-The sample is modelled as the normal mixture, with its shapes fixed and its proportions free, plus
-new components that start on its unusual cells. The new components that prove abnormal are the find.
+The sample is modelled as the normal mixture, whose components may grow and move a little, plus new
+components that start on its unusual cells. Even in a normal marrow some new
+component is enriched, so the pool records by how much, and a find has to outdo that.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,78 +17,58 @@ from marrowmap.core.mrd.mixture import (
     refine,
     seed_mixture,
     share_out,
-    thin,
 )
-from marrowmap.core.mrd.normals import Donor, Normals
-from marrowmap.core.mrd.populations import FEWEST, are_abnormal, group, reach
+from marrowmap.core.mrd.normals import Normals
+from marrowmap.core.mrd.populations import enrichment, reach
+from marrowmap.core.mrd.sample import Sample
 
 _LOOKED_AT = 5000  # events, chosen by importance
-_SEEDS, _ROUNDS = 10, 12
+_CHECKED = 30_000  # others, on which enrichment is measured
+_SEEDS, _ROUNDS = 12, 10
+_FEWEST = 10  # events that can make, or move, a population
+_MOST_MOVE = 1.5  # of a normal population, in units of the pool's wander
 
 
-@dataclass(frozen=True)
-class Find:
-    """A population that differs from normal."""
-
-    rows: Integers
-    shape: Mixture
-    """Its weights are shares of the sample."""
-    strangeness: float
-    """How far from normal its typical cell lies, in something like standard deviations."""
-
-    def counts_in(self, normals: Normals) -> list[float]:
-        """How many events of each normal its gate holds."""
-        return [d.weights[_gate(self.shape, d)].sum() for d in normals.donors]
-
-
-def search(sample: Donor, normals: Normals, rng: np.random.Generator) -> list[Find]:
-    """The populations of ``sample`` that differ from normal, largest first, with no shared event."""
-    rows, weights = thin(sample.density, sample.weights, _LOOKED_AT, rng)
-    events, density = sample.events[rows], sample.density[rows]
-    unusual = density < normals.rare
-    if unusual.sum() < FEWEST:
-        return []
-    new = seed_mixture(events[unusual], _SEEDS, normals.spread, rng)
-    new = refine(new, events[unusual], weights[unusual], normals.spread, rounds=4)
-    new = replace(new, weights=new.weights * weights[unusual].sum() / sample.size)
-    new = _grow(new, events, weights, normals)
-    new = new[are_abnormal(new, events, weights, density, normals)]
-    if not len(new):
-        return []
-
-    finds, free = [], np.ones(len(sample.events), bool)
-    groups = group(new)
-    for shape in (new[groups == g] for g in range(groups.max() + 1)):
-        rows = _gate(shape, sample)
-        rows = rows[free[rows]]
-        free[rows] = False
-        if sample.weights[rows].sum() >= FEWEST:
-            finds.append(Find(rows, shape, normals.strangeness(sample.density[rows])))
-    return finds
+def search(sample: Sample, normals: Normals, rng: np.random.Generator) -> tuple[Mixture, Floats]:
+    """The sample's own mixture, with the new components first, and the enrichment of those."""
+    checked = sample.thin(_CHECKED, rng)
+    few = checked.thin(_LOOKED_AT, rng)
+    events, weights = few.events, few.weights
+    normal = _adapt(normals.mixture[[]], normals.mixture, events, weights, normals, rounds=3)[1]
+    unusual = few[normal.height(events) < normals.rare]
+    if len(unusual.events) < _FEWEST:
+        return normal, np.zeros((2, 0))
+    new = seed_mixture(unusual.events, _SEEDS, normals.spread, rng)
+    new = refine(new, unusual.events, np.ones(len(unusual.events)), normals.spread, rounds=4)
+    new = replace(new, weights=new.weights * unusual.weights.sum() / sample.size)
+    new, normal = _adapt(new, normal, events, weights, normals, rounds=_ROUNDS)
+    return new + normal, enrichment(new, checked, normals) if len(new) else np.zeros((2, 0))
 
 
-def _gate(shape: Mixture, sample: Donor) -> Integers:
-    """The rows that are likelier to belong to ``shape`` than to normal marrow."""
-    rows = np.flatnonzero(sample.density < np.logaddexp.reduce(shape.peaks))
+def rows_within(components: Integers, mixture: Mixture, sample: Sample) -> Integers:
+    """The rows that ``mixture`` gives to these of its components, and that normals seldom have."""
+    shape = mixture[components]
+    rows = np.flatnonzero(shape.height(sample.events) > sample.density)
     rows = rows[shape.distance(sample.events[rows]) < reach(shape.means.shape[1], 0.9999)]
-    return rows[shape.log_density(sample.events[rows]) > sample.density[rows]]
+    return rows[np.isin(mixture.component(sample.events[rows]), components)]
 
 
-def _grow(new: Mixture, events: Events, weights: Floats, normals: Normals) -> Mixture:
-    """Expectation-maximisation of the new components and of the normal ones' weights."""
-    normal, origin, total = normals.mixture, normals.mixture.centre, float(weights.sum())
-    block = products(events, origin)
-    # The normal components keep their shapes, so their densities are needed only once.
-    shapes = normal.coefficients(origin) @ block
-    highest = shapes.max(axis=0)
-    shapes = np.exp(np.maximum(shapes - highest, -40))
-    factors = np.ones(len(normal), np.float32)
-    for _ in range(_ROUNDS):
-        level = factors @ shapes
-        terms = np.vstack([highest + np.log(level), new.coefficients(origin) @ block])
-        shares = share_out(terms, weights)
-        fitted = factors * (shapes @ (shares[0] / level)) / total
-        factors = (np.clip(fitted, 1e-7, normals.ceilings) / normal.weights).astype(np.float32)
-        sums = (shares[1:] @ block.T).astype(float)
-        new = from_moments(sums, origin, normals.spread, total=total)
-    return new
+def _adapt(
+    new: Mixture, normal: Mixture, events: Events, weights: Floats, normals: Normals, *, rounds: int
+) -> tuple[Mixture, Mixture]:
+    """Expectation-maximisation of the new components, and of the normal ones within bounds."""
+    home, total, d = normals.mixture, float(weights.sum()), events.shape[1]
+    block, leash = products(events, home.centre), _MOST_MOVE * normals.wander
+    for _ in range(rounds):
+        shares = share_out((normal + new).coefficients(home.centre) @ block, weights)
+        sums, new_sums = np.split((shares @ block.T).astype(float), [len(home)])
+        counts = sums[:, :1]
+        moves = (sums[:, 1 : d + 1] - counts * (home.means - home.centre)) / (counts + _FEWEST)
+        normal = Mixture(
+            normals.plausible(counts[:, 0] / total),
+            home.means + np.clip(moves, -leash, leash),
+            home.covariances,
+        )
+        grain = shares[len(home) :] @ weights / new_sums[:, 0]
+        new = from_moments(new_sums, home.centre, normals.spread, total=total, grain=grain)
+    return new, normal

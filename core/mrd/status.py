@@ -41,6 +41,9 @@ class Settings(BaseModel):
     most_blood: float = Field(
         50, gt=0, le=100, description="Percent of blood from which a negative is inadequate"
     )
+    negative_without_diagnosis: bool = Field(
+        False, description="Whether the different-from-normal search alone can give a negative"
+    )
 
 
 def joint_status(statuses: Iterable[Status]) -> Status:
