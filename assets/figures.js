@@ -9,6 +9,11 @@ window.dash_clientside.figures = {
     return sample;
   },
 
+  overlay(figure, traces) {
+    if (!figure) return window.dash_clientside.no_update;
+    return { ...figure, data: [...figure.data, ...(traces ?? [])] };
+  },
+
   openSample(click) {
     const sample = click?.points[0].customdata;
     if (sample) marrowmap.goTo(`/samples/${sample}`);

@@ -7,12 +7,13 @@ from typing import Any
 
 from dash import ClientsideFunction, Input, Output, State, dcc, html
 from dash.development.base_component import Component
+from sqlalchemy import ColumnElement, false
 
 from marrowmap.app.components import ui
 from marrowmap.app.components.graph import figure_downloads, graph
 from marrowmap.app.components.result import sample_links
 from marrowmap.app.components.view import View
-from marrowmap.app.figures.map import MapView, map_figure
+from marrowmap.app.figures.map import MapView, map_figure, patient_traces
 from marrowmap.app.figures.style import Figure, caption
 from marrowmap.app.results import as_lab_value
 from marrowmap.app.site import Site, Visit
@@ -25,7 +26,7 @@ from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.base import fetch
 from marrowmap.core.store.caseload import Caseload
 from marrowmap.core.store.charts import Chart, open_chart
-from marrowmap.core.store.samples import Sample
+from marrowmap.core.store.samples import Sample, of_patient
 from marrowmap.core.store.trials import main_trials
 
 VIEW = View("map", ("method", "sample", "colour", "symbol", "size", "only", "x", "y"))
@@ -33,18 +34,20 @@ ATLAS_ID = "map-atlas"
 _TABLES = {"coordinates": "Coordinates", "weights": "Node weights", "nodes": "Nodes"}
 
 
-def chosen_chart(visit: Visit, atlas_id: int, method: str | None) -> Chart:
+def chosen_chart(
+    visit: Visit, atlas_id: int, method: str | None, *only: ColumnElement[bool]
+) -> Chart:
     version = fetch(visit.db, AtlasVersion, atlas_id)
     known = (name for name in main_trials(visit.db, version) if name == method)
-    return open_chart(visit.db, visit.store.files, version, next(known, OWN))
+    return open_chart(visit.db, visit.store.files, version, next(known, OWN), *only)
 
 
 def atlas_points(visit: Visit, version: AtlasVersion) -> list[Point]:
     return _points(visit, open_chart(visit.db, visit.store.files, version))
 
 
-def _points(visit: Visit, chart: Chart) -> list[Point]:
-    caseload = Caseload(visit.db, chart.version.tube.cohort_id)
+def _points(visit: Visit, chart: Chart, *only: ColumnElement[bool]) -> list[Point]:
+    caseload = Caseload(visit.db, chart.version.tube.cohort_id, *only)
 
     def point(place: Place) -> Point:
         sample, coordinates = place.sample, chart.coordinates[place]
@@ -115,12 +118,20 @@ def atlas_map(visit: Visit, version: AtlasVersion) -> Component:
             "MRD: a follow-up near the normal marrows is not thereby negative."
         ),
         dcc.Store(ATLAS_ID, data=version.id),
+        dcc.Store("map-cohort"),
+        dcc.Store("map-patient"),
         actions=[ui.hint("Download"), *figure_downloads("map", "map"), *tables],
     )
 
 
 def _axes(explained: Floats) -> dict[str, str]:
     return {str(n): f"{n} ({wording.percent(100 * share)})" for n, share in enumerate(explained, 1)}
+
+
+def _view(chart: Chart, size: str, x: str | None, y: str | None) -> MapView:
+    # Choosing a method with fewer components empties the control.
+    across, up = (min(int(n), len(chart.explained)) - 1 for n in (x or 1, y or 2))
+    return MapView(across, up, size=None if size == "none" else size)
 
 
 def _filters(points: Sequence[Point], titles: dict[str, str]) -> dict[str, str]:
@@ -150,22 +161,46 @@ def register(site: Site) -> None:
         State(ATLAS_ID, "data"),
     )
     def switch(visit: Visit, method: str, atlas_id: int) -> list[Any]:
-        chart = chosen_chart(visit, atlas_id, method)
+        chart = chosen_chart(visit, atlas_id, method, false())
         axes = [{"value": n, "label": text} for n, text in _axes(chart.explained).items()]
         links = (f"/atlases/{atlas_id}/{name}.csv?method={chart.method}" for name in _TABLES)
         return [axes, axes, *links]
 
-    @site.callback(Role.VIEWER, Output("map-links", "children"), VIEW.input("sample"))
-    def link(visit: Visit, sample: str | None) -> list[Component]:
-        return sample_links(fetch(visit.db, Sample, sample)) if sample else []
+    # The chosen patient is drawn apart and laid over the rest in the browser, so that a click
+    # reads a few samples and not the whole cohort.
+    site.dash.clientside_callback(
+        ClientsideFunction("figures", "overlay"),
+        Output("map", "figure"),
+        Input("map-cohort", "data"),
+        Input("map-patient", "data"),
+    )
 
     @site.callback(
-        Role.VIEWER, Output("map", "figure"), *map(VIEW.input, VIEW.names), State(ATLAS_ID, "data")
+        Role.VIEWER,
+        Output("map-patient", "data"),
+        Output("map-links", "children"),
+        *map(VIEW.input, ("method", "sample", "size", "x", "y")),
+        State(ATLAS_ID, "data"),
     )
-    def draw(
+    def draw_patient(
+        visit: Visit, method: str, number: str | None, size: str, x: str, y: str, atlas_id: int
+    ) -> tuple[list[dict[str, Any]], list[Component]]:
+        if number is None:
+            return [], []
+        sample = fetch(visit.db, Sample, number)
+        chart = chosen_chart(visit, atlas_id, method, of_patient(sample))
+        view = replace(_view(chart, size, x, y), chosen=number)
+        return patient_traces(_points(visit, chart, of_patient(sample)), view), sample_links(sample)
+
+    @site.callback(
+        Role.VIEWER,
+        Output("map-cohort", "data"),
+        *map(VIEW.input, ("method", "colour", "symbol", "size", "only", "x", "y")),
+        State(ATLAS_ID, "data"),
+    )
+    def draw_cohort(
         visit: Visit,
         method: str,
-        sample: str | None,
         colour: str,
         symbol: str | None,
         size: str,
@@ -176,20 +211,12 @@ def register(site: Site) -> None:
     ) -> Figure:
         chart = chosen_chart(visit, atlas_id, method)
         points = _points(visit, chart)
-        # Choosing a method with fewer components empties the control.
-        across, up = (min(int(n), len(chart.explained)) - 1 for n in (x or 1, y or 2))
-        view = MapView(
-            across,
-            up,
-            colour=None if colour == "none" else colour,
-            symbol=symbol,
-            size=None if size == "none" else size,
-            chosen=sample,
-        )
         figure = map_figure(
             points,
             chart.explained.tolist(),
-            view,
+            replace(
+                _view(chart, size, x, y), colour=None if colour == "none" else colour, symbol=symbol
+            ),
             shown=matching(points, {tuple(json.loads(pair)) for pair in only or ()}),
             caption=caption(chart.version.tube.cohort.simulated),
         )

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from dash import Output, State, html, no_update
 from dash.development.base_component import Component
-from sqlalchemy import select
 
 from marrowmap.app.components import atlas_map, atlas_trees, ui
 from marrowmap.app.components.graph import graph
@@ -18,9 +17,11 @@ from marrowmap.core import wording
 from marrowmap.core.arrays import Events, Integers
 from marrowmap.core.atlas.nodes import telling_markers
 from marrowmap.core.cytometry.density import marker_axis, marker_pair, usual_pairs
+from marrowmap.core.errors import InputError
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place
 from marrowmap.core.store.charts import Chart
+from marrowmap.core.store.samples import Sample
 
 VIEW = View("node", ("across", "up"))
 _PLOTS = 3
@@ -78,10 +79,10 @@ def register(site: Site) -> None:
     ) -> list[Any]:
         if sample is None or node is None:
             return [True, *[no_update] * (2 + _PLOTS)]
-        chart = atlas_map.chosen_chart(visit, atlas_id, method)
-        version = chart.version
-        query = select(Place).filter_by(atlas_id=version.id, sample_id=int(of or sample))
-        place, panel = visit.db.scalars(query).one(), version.version.panel
+        chart = atlas_map.chosen_chart(visit, atlas_id, method, Sample.id == int(of or sample))
+        if not chart.coordinates:
+            raise InputError("That sample is no longer on the map. Reload the page.")
+        [place], panel = chart.coordinates, chart.version.version.panel
         events = place.preparation.events(visit.store.files)
         cells = events[np.flatnonzero(_nodes(visit, chart, place, events) == int(node) - 1)]
 

@@ -31,6 +31,7 @@ from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.atlases import AtlasVersion, Place, places
 from marrowmap.core.store.base import fetch
 from marrowmap.core.store.charts import Chart
+from marrowmap.core.store.samples import Sample, of_kind, of_patient
 
 VIEW = View("trees", ("paint", "normal", "node", "of"))
 DIFFERENCE = "difference"
@@ -91,7 +92,8 @@ def patient_trees(
     marked: Collection[int] = (),
 ) -> Figure:
     """The trees of a sample's patient in time, then a normal marrow's. ``marked`` count from 0."""
-    chart = atlas_map.chosen_chart(visit, version.id, method)
+    wanted = of_patient(fetch(visit.db, Sample, sample_id)) | of_kind(Kind.NORMAL)
+    chart = atlas_map.chosen_chart(visit, version.id, method, wanted)
     everyone = list(chart.coordinates)
     normals = _normals(everyone)
     baseline = np.array(list(map(chart.counts, normals)) or chart.quantization.counts)

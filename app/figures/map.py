@@ -50,8 +50,7 @@ def map_figure(
     others = [point for point in points if point.key not in keys]
     traces = [_trace(others, view, {"color": style.FAINT, "size": 7}, hoverinfo="skip")]
     traces += _coloured(points, shown, view, titles)
-    if chosen := next((point for point in points if point.key == view.chosen), None):
-        traces += _patient(same_patient(points, chosen), chosen, view)
+    traces += patient_traces(points, view)
     shapes, annotations = _size_key(view.size) if view.size else ([], [])
 
     def axis(component: int) -> dict[str, Any]:
@@ -189,8 +188,12 @@ def _hover(point: Point, view: MapView, titles: dict[str, str]) -> str:
     return "<br>".join([f"<b>{plain(point.title)}</b>", *details])
 
 
-def _patient(own: Sequence[Point], chosen: Point, view: MapView) -> list[dict[str, Any]]:
-    """Rings on a patient's samples, and arrows through them in time."""
+def patient_traces(points: Sequence[Point], view: MapView) -> list[dict[str, Any]]:
+    """Rings on the samples of the chosen one's patient, and arrows through them in time."""
+    chosen = next((point for point in points if point.key == view.chosen), None)
+    if chosen is None:
+        return []
+    own = same_patient(points, chosen)
     ring = {
         "symbol": "circle-open",
         "color": style.INK,

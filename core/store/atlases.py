@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sqlalchemy import ForeignKey, UniqueConstraint, select
+from sqlalchemy import ColumnElement, ForeignKey, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, Session, contains_eager, mapped_column, relationship
 
 from marrowmap.core import wording
@@ -66,11 +66,10 @@ def newest_atlas(db: Session, tube_id: int) -> AtlasVersion | None:
     return next(iter(tube_atlases(db, tube_id)), None)
 
 
-def places(db: Session, atlas: AtlasVersion) -> Sequence[Place]:
-    """The atlas's places with their samples, less those that have been removed."""
-    query = (
-        select(Place).join(Place.sample).where(Place.atlas_id == atlas.id, Sample.removed.is_(None))
-    )
+def places(db: Session, atlas: AtlasVersion, *only: ColumnElement[bool]) -> Sequence[Place]:
+    """The atlas's places whose samples meet ``only``, and have not been removed."""
+    query = select(Place).join(Place.sample)
+    query = query.where(Place.atlas_id == atlas.id, Sample.removed.is_(None), *only)
     return db.scalars(query.options(contains_eager(Place.sample)).order_by(Sample.id)).all()
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from marrowmap.core import mrd
@@ -33,12 +33,17 @@ class CaseState(StrEnum):
 class Caseload:
     """A cohort as it is now, read in a few queries however many follow-ups it has."""
 
-    def __init__(self, db: Session, cohort_id: int) -> None:
+    def __init__(self, db: Session, cohort_id: int, *only: ColumnElement[bool]) -> None:
+        """``only`` narrows the samples. To judge a result, they must include its references."""
         self.db, self.cohort_id = db, cohort_id
-        self.samples = cohort_samples(db, cohort_id)
-        self.references = [s for s in self.samples if s.info.kind in (Kind.NORMAL, Kind.DIAGNOSIS)]
+        self.samples = cohort_samples(db, cohort_id, *only)
+        self.normals = [sample for sample in self.samples if sample.info.kind is Kind.NORMAL]
+        self._by_patient: dict[str, list[Sample]] = {}
+        for sample in self.samples:
+            if sample.info.patient:
+                self._by_patient.setdefault(sample.info.patient, []).append(sample)
         self.settings, self.cutoffs = mrd_settings(db), CUTOFFS.get(db)
-        own = select(Revision).join(Sample).where(Sample.cohort_id == cohort_id)
+        own = select(Revision).join(Sample).where(Sample.cohort_id == cohort_id, *only)
         last = own.with_only_columns(func.max(Revision.id)).group_by(Revision.sample_id)
         examination = joinedload(Revision.examination).joinedload(Examination.patient)
         latest = select(Revision).where(Revision.id.in_(last)).options(examination)
@@ -59,8 +64,7 @@ class Caseload:
 
     def same_patient(self, sample: Sample) -> list[Sample]:
         """In time, and ``sample`` among them."""
-        patient = sample.info.patient
-        own = {sample, *(s for s in self.samples if patient and s.info.patient == patient)}
+        own = {sample, *self._by_patient.get(sample.info.patient or "", ())}
         return sorted(own, key=lambda other: (in_time(other.info), other.id))
 
     @cached_property
@@ -95,7 +99,9 @@ class Case:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return choose_inputs(self.sample, self.caseload.references)
+        return choose_inputs(
+            self.sample, self.caseload.normals + self.caseload.same_patient(self.sample)
+        )
 
     @property
     def obstacle(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from marrowmap.core.arrays import Floats, Integers
@@ -36,9 +36,15 @@ class Chart:
         return np.array(self._later_counts.get(place.id) or place.counts)
 
 
-def open_chart(db: Session, files: Files, version: AtlasVersion, method: Method = OWN) -> Chart:
-    """``method`` is the atlas's own, or one of its ``main_trials``."""
-    atlas, everyone = version.load(files), places(db, version)
+def open_chart(
+    db: Session,
+    files: Files,
+    version: AtlasVersion,
+    method: Method = OWN,
+    *only: ColumnElement[bool],
+) -> Chart:
+    """``method`` is the atlas's own or one of its ``main_trials``; ``only`` narrows the samples."""
+    atlas, everyone = version.load(files), places(db, version, *only)
     nodes = version.key, atlas.quantization, atlas.tree
     if method == OWN:
         own = {place: place.coordinates for place in everyone}

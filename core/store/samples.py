@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, UniqueConstraint, func, select
+from sqlalchemy import ColumnElement, ForeignKey, UniqueConstraint, func, select
 from sqlalchemy.orm import Mapped, Session, joinedload, mapped_column, relationship
 
 from marrowmap.core.arrays import Events, Integers
@@ -12,7 +12,7 @@ from marrowmap.core.cytometry.files import read_events
 from marrowmap.core.cytometry.gates import Gate, Step
 from marrowmap.core.cytometry.recording import Recording
 from marrowmap.core.cytometry.report import Report
-from marrowmap.core.cytometry.sample import SampleInfo
+from marrowmap.core.cytometry.sample import Kind, SampleInfo
 from marrowmap.core.cytometry.tubes import Tube
 from marrowmap.core.store.base import NUMBERS_NEVER_REUSED, Table, Typed
 from marrowmap.core.store.cohorts import Cohort, CohortTube, PanelVersion
@@ -92,10 +92,22 @@ class Preparation(Table):
         return files.array(self.key, "kept")
 
 
-def cohort_samples(db: Session, cohort_id: int, *, removed: bool = False) -> Sequence[Sample]:
+def of_patient(sample: Sample) -> ColumnElement[bool]:
+    """The condition that selects ``sample`` and its patient's other samples."""
+    patient = sample.info.patient
+    return Sample.info["patient"].as_string() == patient if patient else Sample.id == sample.id
+
+
+def of_kind(kind: Kind) -> ColumnElement[bool]:
+    return Sample.info["kind"].as_string() == kind.value
+
+
+def cohort_samples(
+    db: Session, cohort_id: int, *only: ColumnElement[bool], removed: bool = False
+) -> Sequence[Sample]:
     """A cohort's samples, with their current preparations, in the order that they arrived."""
     state = Sample.removed.is_not(None) if removed else Sample.removed.is_(None)
-    query = select(Sample).where(Sample.cohort_id == cohort_id, state).order_by(Sample.id)
+    query = select(Sample).where(Sample.cohort_id == cohort_id, state, *only).order_by(Sample.id)
     return db.scalars(query.options(joinedload(Sample.preparation))).all()
 
 
