@@ -69,9 +69,9 @@ def result_facts(result: Result) -> list[tuple[str, str]]:
 def arithmetic(result: Result) -> str:
     """How the percentage follows from the events, for whoever checks it."""
     return (
-        f"({wording.count(result.events, 'event')} − {result.background_events:,.1f} expected in "
-        f"normal marrow) ÷ {result.recovery:.1%} of leukaemic cells caught by the gate ÷ "
-        f"{result.denominator:,} cells = {wording.percent(result.percent, 3)}"
+        f"({wording.count(result.events, 'event')} − {result.background_events:,.1f} background) "
+        f"÷ {result.recovery:.1%} recovered by the gate ÷ {result.denominator:,} cells "
+        f"= {wording.percent(result.percent, 3)}"
     )
 
 
@@ -89,7 +89,7 @@ def cluster_row(cluster: ClusterSummary) -> list[str]:
 def timeline_row(point: Timepoint) -> list[str]:
     lab = [str(value or "") for value in (point.mrd_flow, point.mrd_molecular)]
     if (result := point.result) is None:
-        return ["Not counted" if point.state else "", "", "", *lab]
+        return ["No valid count" if point.state else "", "", "", *lab]
     limit = format_percent(result.limit_of_detection.percent)
     return [STATUS_TITLES[result.status], amount(result), limit, *lab]
 

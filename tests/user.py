@@ -115,19 +115,3 @@ def drop_follow_up(page, patient, files, *, new_in=None, molecular=""):
         "data-details", re.compile(f'{patient}.*"{molecular}"')
     )
     upload(page, files)
-
-
-def lasso_cluster(page, *, below):
-    """Draw round the lowest share `below` of a follow-up's CD45 against side scatter."""
-    area = page.locator(".review-plots .nsewdrag").first
-    expect(page.locator(".review-plots .heatmaplayer image").first).to_be_visible()
-    expect(page.locator("#review [data-dash-is-loading]")).to_have_count(0)
-    area.scroll_into_view_if_needed()
-    box = area.bounding_box()
-    corners = [(0.02, 1 - below), (0.98, 1 - below), (0.98, 0.99), (0.02, 0.99)]
-    for number, (x, y) in enumerate(corners):
-        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
-        if not number:
-            page.mouse.down()
-    page.mouse.up()
-    expect(page.get_by_text("With this gate")).to_be_visible()

@@ -26,11 +26,6 @@ VIEW = View("review", ("cluster", "across", "up"))
 SHOWN = "follow-up"
 """The id of what the page shows: its ``sample``, ``revision`` and ``edition``."""
 _MOST_CORNERS = 500
-_KEY = {
-    "Counted in this cluster; leukaemic at diagnosis": counted_cells.COUNTED,
-    "Left out of this cluster": counted_cells.LEFT_OUT,
-    "Counted in other clusters": counted_cells.OTHERS,
-}
 
 
 def shown_case(visit: Visit, shown: dict[str, Any]) -> Case:
@@ -60,7 +55,6 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
         {str(cluster.number): f"Cluster {cluster.number}" for cluster in clusters},
         default=str(largest.number) if largest else None,
     )
-    key = [html.Span([html.I(style={"background": c}), name]) for name, c in _KEY.items()]
     return ui.card(
         "Cells",
         html.P(summary.diagnosis) if summary.diagnosis else None,
@@ -73,7 +67,7 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
         ),
         html.Div(id="review-preview", role="status"),
         html.Div(plots, className="review-plots", style={"--columns": columns}),
-        html.Div(key, className="key hint"),
+        _key(summary),
         ui.fold(
             "Show another pair of markers",
             ui.row(
@@ -89,13 +83,24 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
     )
 
 
+def _key(summary: Summary) -> Component:
+    keys = [
+        ("Counted in this cluster", counted_cells.COUNTED, summary.clusters),
+        ("Left out of this cluster", counted_cells.LEFT_OUT, summary.clusters),
+        ("Counted in other clusters", counted_cells.OTHERS, summary.clusters[1:]),
+        ("Leukaemic at diagnosis", counted_cells.COUNTED, summary.diagnosis),
+    ]
+    spans = [html.Span([html.I(style={"background": c}), name]) for name, c, used in keys if used]
+    return html.Div(spans, className="key hint")
+
+
 def _decision() -> list[Component]:
     reason = dcc.Input(
         id="review-reason", value="", maxLength=review.LONGEST_REASON, autoComplete="off"
     )
     return [
         ui.field("Reason for the decision", reason, wide=True),
-        ui.button("Accept the cluster", {"review": "accept"}),
+        ui.button("Accept as found", {"review": "accept"}),
         ui.button("Reject the cluster", {"review": "reject"}),
         ui.hint("To redraw its gate, draw round its cells in the top row."),
     ]

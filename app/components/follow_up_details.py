@@ -19,7 +19,7 @@ from marrowmap.workers.tasks import COUNT
 
 
 def details_fold(visit: Visit, case: Case) -> Component | None:
-    if not visit.may(Role.ANALYST):
+    if case.sample.removed or not visit.may(Role.ANALYST):
         return None
     sample, seen = case.sample, _details(case.sample)
     fields = [
@@ -57,7 +57,7 @@ def register(site: Site) -> None:
     def save(visit: Visit, _clicks: int, seen: dict[str, Any], *typed: str | None) -> None:
         sample = fetch(visit.db, Sample, seen["sample"])
         visit.db.refresh(sample, with_for_update=True)
-        if _details(sample) != seen["details"]:
+        if sample.removed or _details(sample) != seen["details"]:
             raise InputError(OVERTAKEN)
         sample.info = with_details(sample.info, dict(zip(DETAILS, typed, strict=True)))
         changed = [

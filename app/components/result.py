@@ -65,14 +65,16 @@ def course_graph(caseload: Caseload, points: Sequence[Timepoint], *, simulated: 
     return graph(figure, id="course", label="MRD over time", height=130 + 130 * len(panels))
 
 
-def course_table(points: Sequence[Timepoint]) -> Component:
+def course_table(points: Sequence[Timepoint], *, shown: int | None = None) -> Component:
     several = len({point.tube for point in points}) > 1
 
     def row(point: Timepoint) -> list[Any]:
         name = [(point.kind or "sample").capitalize(), point.tube if several else ""]
-        link = dcc.Link(", ".join(filter(None, name)), sample_address(point.sample, point.kind))
+        text = ", ".join(filter(None, name))
+        link = dcc.Link(text, sample_address(point.sample, point.kind))
+        here = f"{text} (this page)" if point.sample == shown else None
         state = point.state and state_badge(point.state)
-        return [link, str(point.date or "Undated"), *results.timeline_row(point), state]
+        return [here or link, str(point.date or "Undated"), *results.timeline_row(point), state]
 
     return ui.table(["Sample", "Date", *results.TIMELINE_HEADER, "Review"], map(row, points))
 

@@ -76,7 +76,9 @@ def layout(visit: Visit, sample_id: int) -> Component:
         ui.card(
             "The patient's course",
             course_graph(case.caseload, summary.timeline, simulated=summary.simulated),
-        ),
+        )
+        if sum(point.state is not None for point in summary.timeline) > 1
+        else None,
         place_card(case),
         trees_card(),
         report_card(visit, summary),
@@ -182,7 +184,7 @@ def _specimen(summary: Summary) -> Component:
     return ui.card(
         "Tubes of this specimen",
         html.P([html.Strong(results.specimen_status(summary)), " ", results.NEVER_SUMMED]),
-        course_table(summary.tubes),
+        course_table(summary.tubes, shown=summary.sample),
     )
 
 

@@ -1,5 +1,6 @@
 """The lab's cut-offs and reporting rules."""
 
+import re
 from typing import Any
 
 from dash import Input, State, dcc
@@ -87,14 +88,16 @@ def _stored(visit: Visit) -> dict[str, str]:
     return {name: str(values[name]).removesuffix(".0") for name in (*_LABELS, _SEARCH)}
 
 
+def _number(name: str, typed: object) -> str:
+    """A mark parts the thousands in a number of events, and the decimals in a percentage."""
+    text = "".join(str(typed or "").split())
+    if name.endswith("events"):
+        return re.sub(r"[.,'](?=[0-9]{3}(?![0-9]))", "", text)
+    return text.removesuffix("%").replace(",", ".")
+
+
 def _read(typed: dict[str, Any]) -> tuple[Cutoffs, mrd.Settings]:
-    """A comma is a decimal one in a percentage, and parts thousands in a number of events."""
-    texts = {
-        name: "".join(str(text or "").split()).removesuffix("%") for name, text in typed.items()
-    }
-    texts = {
-        name: t.replace(",", "" if name.endswith("events") else ".") for name, t in texts.items()
-    }
+    texts = {name: _number(name, text) for name, text in typed.items()}
     try:
         cutoffs = Cutoffs.model_validate({name: texts.pop(name) for name in _CUTOFFS})
         settings = mrd.Settings.model_validate(texts)

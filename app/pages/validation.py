@@ -187,6 +187,9 @@ def _name(run: Validation) -> str:
 def _outcome(run: Validation, caseload: Caseload, samples: Sequence[Sample]) -> list[Any]:
     blanks = [trial.result for trial in run.trials if not trial.level]
     clean = sum(not results.found_disease(result) for result in blanks)
+    tally = f"{clean} of {wording.count(len(blanks), 'blank')}"
+    doubtful = sum(result.status is Status.INADEQUATE for result in blanks)
+    caveat = f" {doubtful} of those would be reported as inadequate, and not as negative."
     patient = run.diagnosis.sample.info.patient if run.diagnosis else None
     current = (
         run.pool.is_of(choose_normals(samples, patient=patient))
@@ -220,11 +223,7 @@ def _outcome(run: Validation, caseload: Caseload, samples: Sequence[Sample]) -> 
         None
         if current
         else ui.notice("caution", "The normals or the settings have changed since this run."),
-        html.P(
-            html.Strong(
-                f"Nothing was detected in {clean} of {wording.count(len(blanks), 'blank')}."
-            )
-        ),
+        html.P([html.Strong(f"Nothing was detected in {tally}."), caveat if doubtful else ""]),
         ui.hint(_name(run)),
         html.Div([table, graph(figure, label="Dilution series", height=320)], className="columns")
         if figure

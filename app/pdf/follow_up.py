@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, DateFormatter, date2num
+from matplotlib.dates import DateFormatter, date2num
+from matplotlib.ticker import MaxNLocator
 from reportlab.platypus import KeepTogether
 
 from marrowmap.app import results
@@ -142,7 +143,7 @@ def _plots(files: Files, revision: Revision, summary: Summary) -> list[Piece]:
 def _dot_plots(rows: list[list[Plot]]) -> Piece:
     figure, height = pieces.new_figure(118 * len(rows)), 118 * len(rows)
     figure.set_layout_engine("none")  # Working out the margins would take most of the time.
-    margins = {"left": 0.07, "right": 0.995, "top": 1 - 11 / height, "bottom": 21 / height}
+    margins = {"left": 0.07, "right": 0.98, "top": 1 - 11 / height, "bottom": 21 / height}
     grid = figure.subplots(
         len(rows), len(rows[0]), squeeze=False, gridspec_kw=margins | {"wspace": 0.4, "hspace": 0.4}
     )
@@ -192,7 +193,7 @@ def _course(panels: list[Scale]) -> Piece:
         axes.set(yscale="log", ylim=(ticks[0], ticks[-1]), xlim=date2num(span(panels)))
         axes.set_yticks(ticks, [wording.percent(tick) for tick in ticks])
         axes.minorticks_off()
-        axes.xaxis.set_major_locator(AutoDateLocator(minticks=3, maxticks=8))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.xaxis.set_major_formatter(DateFormatter("%Y-%m-%d"))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=6, frameon=False)
         pieces.label(axes, y=scale.title)

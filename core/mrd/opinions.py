@@ -26,7 +26,7 @@ class Opinion(BaseModel, frozen=True):
 def lab_opinion(source: str, result: Result, value: LabValue | None, *, cutoff: float) -> Opinion:
     if value is None:
         return Opinion(source=source, finding="Not given")
-    finding, reaches = str(value), value.reaches(cutoff)
+    finding, reaches = str(value)[0].upper() + str(value)[1:], value.reaches(cutoff)
     if value.percent is not None and reaches is not None:
         side = "at or above" if reaches else "under"
         finding += f", {side} its cut-off of {wording.percent(cutoff, 6)}"
@@ -41,7 +41,7 @@ def map_opinion(result: Result, nearest: Sequence[Kind | None], *, unlike: bool)
     if not nearest:
         return Opinion(source="Map", finding="Not on a map yet")
     if unlike:
-        advice = "This sample is unlike anything in the atlas. Check its staining and its identity."
+        advice = "Its place on the map means little. Check its staining and its identity."
         return Opinion(source="Map", finding="Unlike anything in the atlas", advice=advice)
     if nearest[0] is not Kind.DIAGNOSIS and 2 * nearest.count(Kind.DIAGNOSIS) <= len(nearest):
         return Opinion(source="Map", finding="Not among the diagnoses, which rules nothing out")

@@ -113,7 +113,7 @@ def choose_normals(tube: Sequence[Sample], *, patient: str | None = None) -> lis
 
     It is in the order of the files' hashes, so that the order of import changes no result.
     """
-    normals = [s for s in tube if s.info.kind is Kind.NORMAL]
+    normals = {s for s in tube if s.info.kind is Kind.NORMAL}
     return [
         normal.preparation
         for normal in sorted(normals, key=lambda sample: sample.sha256)

@@ -82,7 +82,7 @@ class Summary(BaseModel, frozen=True):
     tubes: list[Timepoint]
     """Those of the specimen, this one included."""
     joint_status: mrd.Status | None
-    """None until every tube has a result that is up to date."""
+    """None until a tube is positive, or every tube has a result that is up to date."""
     timeline: list[Timepoint]
     molecular_cutoff: float
     amendment: str
@@ -99,6 +99,7 @@ def summarise(db: Session, files: Files, case: Case) -> Summary:
     patient = revision and revision.examination.patient
     tubes = [timepoint(case.caseload, tube.sample) for tube in case.tubes]
     statuses = [t.result.status for t in tubes if t.result and t.state != CaseState.OUT_OF_DATE]
+    settled = len(statuses) == len(tubes) or mrd.Status.POSITIVE in statuses
     return Summary(
         sample=sample.id,
         cohort=sample.cohort.name,
@@ -116,7 +117,7 @@ def summarise(db: Session, files: Files, case: Case) -> Summary:
         agreement=case.opinions,
         sections=second_opinions(db, files, sample) if sample.preparation else [],
         tubes=tubes,
-        joint_status=mrd.joint_status(statuses) if len(statuses) == len(tubes) else None,
+        joint_status=mrd.joint_status(statuses) if settled else None,
         timeline=timeline(case.caseload, sample),
         molecular_cutoff=case.caseload.cutoffs.molecular,
         amendment=next((r.reason for r in reversed(past) if r.change is Change.REOPENED), ""),

@@ -16,12 +16,16 @@ from sqlalchemy import func, select
 
 from labs import Lab
 from marrowmap.app.pdf.follow_up import follow_up_pdf
+from marrowmap.app.results import amount
 from marrowmap.core import mrd
 from marrowmap.core.cytometry.classes import Cutoffs
 from marrowmap.core.cytometry.density import frame, marker_axis
+from marrowmap.core.cytometry.fcs_export import write_fcs
+from marrowmap.core.cytometry.files import read_events
 from marrowmap.core.cytometry.gates import Step
 from marrowmap.core.cytometry.sample import Kind, LabValue
 from marrowmap.core.errors import InputError
+from marrowmap.core.mrd.opinions import map_opinion
 from marrowmap.core.simulation import write_cohort
 from marrowmap.core.store import jobs, review
 from marrowmap.core.store.base import now
@@ -177,6 +181,30 @@ def test_a_follow_up_says_what_it_needs_and_is_counted_when_that_comes(offline_l
     assert any("too few" in problem for problem in summary(offline_lab, new.name).result.problems)
 
 
+@pytest.mark.parametrize("events", [1, 40, 400])
+def test_a_scanty_sample_is_never_negative(lab, cohort, tmp_path, events):
+    patient = next(s.patient for s in cohort.samples if s.info.file == CLEAR)
+    path = patient.follow_up(events, percent=0).write(tmp_path / "scanty.fcs")
+    submit(lab, path, patient="SIM-002")
+    assert summary(lab, path.name).result.status is mrd.Status.INADEQUATE
+
+
+def test_a_negative_among_the_diagnoses_asks_for_a_second_look(lab):
+    negative, positive = summary(lab, CLEAR).result, summary(lab, RELAPSE).result
+    among, apart = [Kind.FOLLOW_UP, Kind.DIAGNOSIS, Kind.DIAGNOSIS], [Kind.NORMAL] * 3
+    assert "second look" in map_opinion(negative, among, unlike=False).advice
+    assert map_opinion(positive, among, unlike=False).agrees
+    assert [map_opinion(r, apart, unlike=False).agrees for r in (negative, positive)] == [
+        None,
+        None,
+    ]
+
+
+def test_a_figure_is_never_rounded_across_the_cut_off(lab):
+    near = {"status": mrd.Status.BELOW_CUTOFF, "percent": 0.09996}
+    assert amount(summary(lab, RELAPSE).result.model_copy(update=near)) == "0.09996%"
+
+
 def test_a_patients_own_marrow_is_never_among_their_normals(lab):
     correct(lab, NORMAL, patient="SIM-001")
     assert (summary(lab, RELAPSE).stale, summary(lab, CLEAR).stale) == (
@@ -329,6 +357,26 @@ def test_tubes_of_a_specimen_are_reported_together_and_never_summed(lab):
     assert both.result.status is not mrd.Status.POSITIVE
     assert both.joint_status is mrd.Status.POSITIVE
     assert [tube.result for tube in both.tubes] == [both.result, alone.result]
+
+
+def test_a_tube_that_cannot_be_counted_keeps_its_specimen_from_being_negative(
+    lab, cohort, tmp_path
+):
+    recording = read_events(cohort.extra[1].path)
+    channels = [replace(c, label=c.label.replace("CD56", "CD19")) for c in recording.channels]
+    with (path := tmp_path / "second-tube.fcs").open("wb") as file:
+        write_fcs(replace(recording, channels=tuple(channels)), file)
+    submit(lab, path, patient="SIM-002", date=str(summary(lab, CLEAR).date))
+    lab.work()
+    first = summary(lab, CLEAR)
+    assert [(t.tube, t.state) for t in first.tubes] == [
+        ("Tube 1", "awaiting review"),
+        ("Tube 2", "failed"),
+    ]
+    assert (first.result.status, first.joint_status) == (mrd.Status.NOT_DETECTED, None)
+
+    correct(lab, path.name, patient="SIM-001", date=summary(lab, RELAPSE).date)
+    assert summary(lab, path.name).joint_status is mrd.Status.POSITIVE
 
 
 def test_the_pdf_has_the_result_and_keeps_text_as_text(lab):
