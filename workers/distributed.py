@@ -8,9 +8,11 @@ import contextlib
 import math
 import os
 import time
+import warnings
 from collections.abc import Iterator
 
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 
 from marrowmap.core.store import jobs
 from marrowmap.core.store.cache import connect_redis
@@ -62,7 +64,13 @@ def sending_jobs(store: Store) -> Iterator[None]:
 def consume(store: Store, lane: Lane) -> None:
     """Be a Celery worker that does the lane's jobs one at a time, in this process."""
     app = _celery(store)
-    app.task(name=_TASK)(lambda number: run_job(store, number))
+
+    @app.task(name=_TASK)
+    def run(number: int) -> None:
+        run_job(store, number)
+
+    # Its only one is about running as root, which the server does not complain of either.
+    warnings.simplefilter("ignore", SecurityWarning)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves ours alone.
     app.Worker(
         hostname=f"{lane}@{worker_name(os.getpid())}",

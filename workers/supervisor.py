@@ -1,5 +1,6 @@
 """Keeping a worker process running for each lane, whichever way its jobs reach it."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -14,7 +15,7 @@ from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from marrowmap.core.logs import start_logging
+from marrowmap.core.logs import log_fault, start_logging
 from marrowmap.core.store import jobs, roster
 from marrowmap.core.store.home import Store
 from marrowmap.core.store.jobs import Lane
@@ -26,6 +27,8 @@ Loop: TypeAlias = Callable[[Store, Lane], None]
 """Takes a lane's jobs for ever."""
 
 _CHECK_INTERVAL = 1.0
+_PAUSE_AFTER_FAULT = 5.0
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -84,8 +87,12 @@ def _work(loop: Loop, lane: Lane, home: Path, database: str | None, redis: str |
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the supervisor, which stops us.
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     start_logging()
-    warm_up(lane)
-    loop(Store(home, database_url=database, redis_url=redis), lane)
+    try:
+        warm_up(lane)
+        loop(Store(home, database_url=database, redis_url=redis), lane)
+    except Exception as error:  # multiprocessing would print its message.
+        log_fault(logger, f"the {lane} worker, which will be started again", error)
+        time.sleep(_PAUSE_AFTER_FAULT)
 
 
 def _end_with_supervisor() -> None:

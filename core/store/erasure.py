@@ -22,6 +22,7 @@ from marrowmap.core.store.files import DELETED, Files
 from marrowmap.core.store.jobs import Job, State
 from marrowmap.core.store.mrd_models import PatientFit, PoolMember, PoolVersion
 from marrowmap.core.store.revisions import Examination, Revision, SignedReport
+from marrowmap.core.store.rule_sets import Learning, Member
 from marrowmap.core.store.samples import Preparation, Sample
 from marrowmap.core.store.uploads import Upload
 
@@ -104,11 +105,12 @@ def _models(db: Session, samples: Sequence[int]) -> list[str]:
     atlases = select(Place.atlas_id).where(Place.sample_id.in_(samples), Place.row.is_not(None))
     pools = select(PoolMember.pool_id).where(PoolMember.preparation_id.in_(preparations))
     kinds: list[tuple[str, Any, sa.Select[Any]]] = [
-        ("atlas", AtlasVersion, atlases),
-        ("normal pool", PoolVersion, pools),
+        ("atlas version", AtlasVersion, atlases),
+        ("normal pool version", PoolVersion, pools),
+        ("rule set", Learning, select(Member.learning_id).where(Member.sample_id.in_(samples))),
     ]
     return [
-        f"{noun} version {model.number} of {fetch(db, CohortTube, model.tube_id).name}"
+        f"{noun} {model.number} of {fetch(db, CohortTube, model.tube_id).name}"
         for noun, table, numbers in kinds
         for model in db.scalars(select(table).where(table.id.in_(numbers)).order_by(table.id))
     ]

@@ -16,6 +16,7 @@ from marrowmap.core.cytometry.sheet_preview import Cell, Preview, Row
 from marrowmap.core.cytometry.sheets import preview_sheet
 from marrowmap.core.errors import InputError
 from marrowmap.core.export import csv_bytes
+from marrowmap.core.store import rule_sets
 from marrowmap.core.store.base import Table
 from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.files import Files
@@ -80,6 +81,7 @@ def redact_notes(db: Session, patient: str) -> None:
                 if isinstance(text, str) and mentions(text, patient):
                     row = update(table).where(table.c.id == number)
                     db.execute(row.values({column: _redacted(text, patient)}))
+    rule_sets.redact(db, lambda text: _redacted(text, patient))
     for sample in db.scalars(select(Sample)):
         labels = {name: _redacted(text, patient) for name, text in sample.info.labels.items()}
         sample.info = replace(sample.info, labels=labels)
