@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from marrowmap.api.atlas import map_cohort as map_cohort
     from marrowmap.api.atlas import place as place
     from marrowmap.api.compare import compare as compare
+    from marrowmap.api.mrd import count_mrd as count_mrd
+    from marrowmap.api.mrd import fit_assay as fit_assay
     from marrowmap.api.rules import apply_rules as apply_rules
     from marrowmap.api.rules import export_gates as export_gates
     from marrowmap.api.rules import learn_rules as learn_rules
@@ -21,7 +23,9 @@ _HOMES = {
     "InputError": "core.errors",
     "apply_rules": "api.rules",
     "compare": "api.compare",
+    "count_mrd": "api.mrd",
     "export_gates": "api.rules",
+    "fit_assay": "api.mrd",
     "learn_rules": "api.rules",
     "map_cohort": "api.atlas",
     "place": "api.atlas",

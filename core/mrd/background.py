@@ -56,4 +56,6 @@ class Background:
         """In events: where doubt about the background is a third of the signal at most."""
         expected = self.typical * denominator
         doubt = (self.limit_of_blank(denominator) - expected) / _Z
-        return max(least, self.limit_of_detection(denominator), math.ceil(expected + 3 * doubt))
+        return max(
+            self.limit_of_detection(denominator, least=least), math.ceil(expected + 3 * doubt)
+        )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from marrowmap.core.arrays import Events
-from marrowmap.core.mrd import drift
 from marrowmap.core.mrd.background import Background
 from marrowmap.core.mrd.cluster import Cluster, Origin
 from marrowmap.core.mrd.different import different_clusters
+from marrowmap.core.mrd.drift import Drift, assess_drift
 from marrowmap.core.mrd.patient import Clone, PatientModel, Tracker
 from marrowmap.core.mrd.phenotype import describe, outline
 from marrowmap.core.mrd.pool import FEWEST_NORMALS, Pool, check_markers
@@ -28,7 +28,7 @@ class Findings:
     """Whether the limits are those of the patient's gate or of the search alone."""
     background: Background
     recovery: Recovery
-    drift: tuple[drift.Drift, ...]
+    drift: tuple[Drift, ...]
     doubts: tuple[str, ...]
     """What, in the pool or the diagnosis, forbids a negative."""
     notes: tuple[str, ...]
@@ -39,12 +39,12 @@ def examine(
 ) -> Findings:
     """Score a follow-up's prepared events against the patient's phenotype and against normal."""
     check_markers(events, pool.markers)
-    rng, normals, n = np.random.default_rng(seed), pool.normals, len(events)
-    offsets = drift.offsets(events[:: max(1, n // drift.DRAWN)], normals)
-    drifts = tuple(map(drift.Drift, pool.markers, offsets.tolist(), pool.drift_tolerances.tolist()))
+    rng, n = np.random.default_rng(seed), len(events)
+    drifts = assess_drift(events, pool.normals, pool.usual, pool.markers)
     drifted = any(d.excessive for d in drifts)
 
-    doubts, notes = [], []
+    doubts: list[str] = []
+    notes: list[str] = []
     if pool.advice:
         (doubts if pool.size < FEWEST_NORMALS else notes).append(pool.advice)
     if patient and patient.tracker:
@@ -74,7 +74,7 @@ def examine(
 def _track(
     events: Events, pool: Pool, tracker: Tracker, clones: tuple[Clone, ...]
 ) -> tuple[list[Cluster], Background]:
-    """A cluster for each clone with events in the gate, and the gate's background in this sample."""
+    """A cluster for each clone with events in the gate, and the gate's background here."""
     rows, fringe = tracker.gate.count(events)
     leaked = tracker.leaked(len(rows), fringe) / len(events)
     clone_of = tracker.clones(events[rows])

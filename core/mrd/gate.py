@@ -78,9 +78,9 @@ def fit_gate(
         upper = normals.background(counts(threshold - _MARGIN / len(near))).upper
         return replace(normals.background(counts(threshold)), upper=upper)
 
-    size = np.median(normals.sizes)
+    size = normals.typical_size
     thresholds = np.quantile(gate.ratio(moved), 1 - _RECOVERIES, method="higher")
-    # A little of the limit of blank is added, so that of two gates under the floor the cleaner wins.
+    # With a little of the limit of blank added, the cleaner of two gates at 20 events wins.
     costs = [
         b.limit_of_detection(size) + b.limit_of_blank(size) / 5 for b in map(background, thresholds)
     ]
@@ -100,7 +100,7 @@ def _fit_neighbours(
     """A mixture of the ``near`` events of every normal, and the same with each left out."""
     if sum(len(part.events) >= 40 for part in near) < min(2, len(near)):
         return normals.mixture, [normals.mixture] * len(near)
-    size, spread, everyone = float(np.median(normals.sizes)), normals.spread, join(near)
+    size, spread, everyone = normals.typical_size, normals.spread, join(near)
     draw = everyone[rng.permutation(len(everyone.events))[:_FITTED]]
     k = int(np.clip(len(draw.events) // 300, 1, _NEIGHBOURS))
     # Flattened weights spend the components on the tails, where the gate is.

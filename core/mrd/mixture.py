@@ -75,7 +75,7 @@ class Mixture:
         return self._reduce(events, _log_sum_exp)
 
     def height(self, events: Events) -> Floats:
-        """The log density of each event's likeliest component: nearly the whole, at half the cost."""
+        """The log density of each event's likeliest component: a close, cheaper stand-in."""
         return self._reduce(events, lambda terms: terms.max(axis=0))
 
     def component(self, events: Events) -> Integers:
@@ -92,8 +92,9 @@ class Mixture:
         result = np.empty((*lead, len(events)), np.float32)
 
         def fill(rows: slice) -> None:
-            for start in range(rows.start, rows.stop, _BLOCK):
-                block = slice(start, min(start + _BLOCK, rows.stop))
+            # The blocks are the same however many cores share them, and so is the rounding.
+            for start in range(rows.start + -rows.start % _BLOCK, rows.stop, _BLOCK):
+                block = slice(start, start + _BLOCK)
                 result[..., block] = function(coefficients @ products(events[block], self.centre))
 
         map_rows(fill, len(events))

@@ -38,6 +38,10 @@ class Normals:
     def sizes(self) -> Floats:
         return np.array([donor.size for donor in self.donors], float)
 
+    @property
+    def typical_size(self) -> float:
+        return float(np.median(self.sizes))
+
     def shares(self, rows: Integers) -> Floats:
         """The share of each donor's marrow that these rows of the digest stand for."""
         weights = self.digest.weights[rows]

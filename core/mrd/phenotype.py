@@ -66,7 +66,8 @@ def best_pairs(
     joint = (mixture.covariances + shape.covariances)[:, pairs[:, :, None], pairs[:, None]]
     squares = (gaps * np.linalg.solve(joint, gaps[..., None])[..., 0]).sum(axis=-1)
     overlaps = np.exp(-np.minimum(squares, 60) / 2)
-    left, chosen = mixture.weights, []
+    left = mixture.weights
+    chosen: list[int] = []
     for _ in range(min(count, len(pairs))):
         repeats = np.isin(pairs, pairs[chosen]).sum(axis=1)
         repeats[chosen] = 3

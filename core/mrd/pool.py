@@ -12,7 +12,6 @@ from marrowmap.core.mrd.background import Background
 from marrowmap.core.mrd.normals import Normals, condense, fit_normals
 from marrowmap.core.mrd.populations import STRAYS
 from marrowmap.core.mrd.sample import Sample
-from marrowmap.core.mrd.saving import Array
 from marrowmap.core.mrd.search import search
 
 FEWEST_NORMALS = 3
@@ -32,7 +31,7 @@ class Pool:
     normals: Normals
     search_backgrounds: tuple[Background, ...]
     """For each row of enrichment, each normal's highest, as a population where no other has any."""
-    drift_tolerances: Array
+    usual: drift.Usual
     seed: int
 
     @property
@@ -57,7 +56,7 @@ class Pool:
 
     def prominence(self, enrichment: Floats) -> Floats:
         """Enrichment, as a multiple of the least that the search can tell from a normal's."""
-        size = np.median(self.normals.sizes)
+        size = self.normals.typical_size
         limits = [[background.limit_of_detection(size)] for background in self.search_backgrounds]
         return (enrichment * STRAYS / limits).max(axis=0)
 
@@ -108,4 +107,5 @@ def _assemble(donors: list[Sample], markers: tuple[str, ...], seed: int) -> Pool
         offsets.append(drift.offsets(donor.draw(drift.DRAWN, rng), others))
         highest.append(search(donor, others, rng)[1].max(axis=1, initial=0))
     backgrounds = tuple(normals.background(STRAYS * row) for row in np.transpose(highest))
-    return Pool(markers, normals, backgrounds, drift.tolerances(np.array(offsets)), seed)
+    ends = np.array([drift.bright_ends(donor, normals) for donor in donors])
+    return Pool(markers, normals, backgrounds, drift.Usual.among(np.array(offsets), ends), seed)

@@ -46,7 +46,7 @@ def enrichment(components: Mixture, sample: Sample, normals: Normals) -> Floats:
     found = np.array([sample.weights[rows].sum() for rows in cores(sample)]) / sample.size
     usual = np.array([normals.shares(rows) for rows in cores(normals.digest)])
     fullest = np.sort(usual)[:, -math.ceil(len(normals.donors) / 7) :].mean(axis=1)
-    strays = STRAYS / min(sample.size, np.median(normals.sizes))
+    strays = STRAYS / min(sample.size, normals.typical_size)
     return (found / (fullest + strays)).reshape(2, k)
 
 

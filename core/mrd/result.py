@@ -105,7 +105,9 @@ def conclude(
     detection = limit(background.limit_of_detection(n, least=settings.detection_events))
     quantification = limit(background.limit_of_quantification(n, least=least))
     percent, low, high = np.clip(100 * tally.cells / n, 0, 100).tolist()
-    problems = _problems(findings, decisions or {}, detection, settings, quality or Quality())
+    problems = _problems(
+        findings, decisions or {}, percent, detection, settings, quality or Quality()
+    )
 
     quantifiable = tally.events >= quantification.events
     if tally.events < detection.events:
@@ -199,7 +201,12 @@ def _tally(findings: Findings, counted: Mapping[int, Integers]) -> _Tally:
 
 
 def _problems(
-    findings: Findings, decisions: Decisions, detection: Limit, settings: Settings, quality: Quality
+    findings: Findings,
+    decisions: Decisions,
+    percent: float,
+    detection: Limit,
+    settings: Settings,
+    quality: Quality,
 ) -> tuple[str, ...]:
     problems, blood = list(findings.doubts), quality.blood_percent or 0
     if findings.basis is Origin.DIFFERENT and not settings.negative_without_diagnosis:
@@ -214,8 +221,10 @@ def _problems(
             f"{cause}: the limit of detection, {format_percent(detection.percent)}, is above "
             "the cut-off."
         )
-    if blood >= settings.most_blood or detection.percent <= settings.cutoff < (
-        detection.percent / (1 - blood / 100)
+    diluted_cutoff = settings.cutoff * (1 - blood / 100)
+    if (
+        blood >= settings.most_blood
+        or diluted_cutoff < max(percent, detection.percent) <= settings.cutoff
     ):
         problems.append(f"The sample is about {blood:.0f}% blood, which dilutes any disease.")
     if quality.unstable:

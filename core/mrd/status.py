@@ -55,5 +55,11 @@ def joint_status(statuses: Iterable[Status]) -> Status:
 
 
 def format_percent(percent: float) -> str:
-    """Two significant digits, never in scientific notation: "0.0041%"."""
-    return f"{float(f'{percent:.2g}'):.6f}".rstrip("0").rstrip(".") + "%"
+    """Two significant digits, never in scientific notation: "0.0041%".
+
+    A value just under a power of ten keeps its nines, or 0.0998% would read as the cut-off.
+    """
+    rounded = float(f"{percent:.2g}")
+    if rounded > percent * (1 + 1e-9) and f"{rounded:e}".startswith("1.0"):
+        rounded = int(1000 * percent / rounded) * rounded / 1000
+    return f"{rounded:.6f}".rstrip("0").rstrip(".") + "%"

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from marrowmap.cli import atlas, compare, inspect, rules, serve, simulate
+from marrowmap.cli import atlas, compare, inspect, mrd, rules, serve, simulate
 from marrowmap.core.errors import InputError
 
 
@@ -34,6 +34,7 @@ for command in (
     inspect.inspect_command,
     atlas.map_command,
     atlas.place_command,
+    mrd.mrd_command,
     compare.compare_command,
     rules.rules_command,
     simulate.simulate_command,

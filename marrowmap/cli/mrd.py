@@ -1,5 +1,6 @@
 """``marrowmap mrd``: residual disease in one follow-up."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
     from marrowmap.api.mrd import Count
 
 _NOTICE = "For research use only."
+
+
+def _not_nan(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("Give a number.")
+    return value
 
 
 @click.command("mrd")
@@ -27,11 +34,15 @@ _NOTICE = "For research use only."
     "--cutoff",
     type=click.FloatRange(0, 100, min_open=True),
     default=0.1,
+    callback=_not_nan,
     show_default=True,
     help="The flow cut-off, in percent.",
 )
 @click.option(
-    "--blood-percent", type=click.FloatRange(0, 100), help="An estimate of haemodilution."
+    "--blood-percent",
+    type=click.FloatRange(0, 100),
+    callback=_not_nan,
+    help="An estimate of haemodilution.",
 )
 @click.option(
     "--export",
