@@ -22,7 +22,7 @@ from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.jobs import Job
 from marrowmap.core.store.uploads import Upload, UploadState
 from marrowmap.workers.follow_ups import submit_follow_up, upload_job
-from marrowmap.workers.tasks import ATLAS, COUNT, COUNT_COHORT, FOLLOW_UP, IMPORT
+from marrowmap.workers.tasks import COUNT_COHORT, IMPORT
 
 Cohorts = Sequence[tuple[Cohort, Caseload]]
 _LISTS: dict[str, tuple[str, Callable[[Case], bool]]] = {
@@ -38,7 +38,6 @@ _LISTS: dict[str, tuple[str, Callable[[Case], bool]]] = {
     "signed": ("Signed", lambda case: case.state is CaseState.SIGNED),
     "all": ("All", lambda case: True),
 }
-_FEEDING = [task.kind for task in (FOLLOW_UP, COUNT, COUNT_COHORT, IMPORT, ATLAS)]
 
 
 def layout(visit: Visit) -> Component:
@@ -54,8 +53,8 @@ def layout(visit: Visit) -> Component:
     return ui.stack(
         html.H1("Worklist"),
         follow_up_drop(visit, cohorts) if visit.may(Role.ANALYST) else None,
-        html.Div(_work(visit, cohorts, shown, busy=busy), id="worklist-work", className="stack"),
-        dcc.Store("worklist-shown", data=shown),
+        html.Div(_work(visit, cohorts, shown), id="worklist-work", className="stack"),
+        dcc.Store("worklist-shown", data={"list": shown, "bare": _bare(cohorts)}),
         dcc.Interval(id="worklist-clock", interval=2000, disabled=not busy),
     )
 
@@ -65,12 +64,17 @@ def _cohorts(visit: Visit) -> Cohorts:
     return [(cohort, Caseload(visit.db, cohort.id)) for cohort in found]
 
 
+def _bare(cohorts: Cohorts) -> bool:
+    """Whether the form has no patient to offer yet."""
+    return not any(sample.info.patient for _, caseload in cohorts for sample in caseload.samples)
+
+
 def _busy(visit: Visit) -> bool:
-    active = select(Job.id).where(Job.kind.in_(_FEEDING), Job.state.in_(jobs.ACTIVE))
+    active = select(Job.id).where(Job.state.in_(jobs.ACTIVE))
     return visit.db.scalar(active.limit(1)) is not None
 
 
-def _work(visit: Visit, cohorts: Cohorts, shown: str, *, busy: bool) -> list[Any]:
+def _work(visit: Visit, cohorts: Cohorts, shown: str) -> list[Any]:
     cases = [case for _, caseload in cohorts for case in caseload.cases()]
     cases.sort(key=lambda case: -case.sample.id)
     lists = {name: list(filter(belongs, cases)) for name, (_, belongs) in _LISTS.items()}
@@ -80,7 +84,8 @@ def _work(visit: Visit, cohorts: Cohorts, shown: str, *, busy: bool) -> list[Any
         for name, (title, _) in _LISTS.items()
     ]
     waiting, step = sum(case.wants_count for case in cases), None
-    if waiting and busy:
+    locks = (COUNT_COHORT.lock.format(cohort_id=cohort.id) for cohort, _ in cohorts)
+    if waiting and any(jobs.active(visit.db, lock) for lock in locks):
         step = ui.hint(f"Counting: {waiting:,} to go…")
     elif waiting and visit.may(Role.ANALYST):
         step = ui.button(
@@ -168,10 +173,12 @@ def register(site: Site) -> None:
         Input("worklist-clock", "n_intervals"),
         State("worklist-shown", "data"),
     )
-    def follow(visit: Visit, _ticks: int, shown: str) -> tuple[list[Any], bool]:
+    def follow(visit: Visit, _ticks: int, shown: dict[str, Any]) -> tuple[list[Any], bool]:
         """Redraw the list alone, since somebody may be filling in the form above it."""
-        busy = _busy(visit)
-        return _work(visit, _cohorts(visit), shown, busy=busy), not busy
+        busy, cohorts = _busy(visit), _cohorts(visit)
+        if shown["bare"] and not _bare(cohorts):
+            refresh()
+        return _work(visit, cohorts, shown["list"]), not busy
 
     @site.action(Role.ANALYST, Input({"worklist": ALL, "upload": ALL}, "n_clicks"))
     def act(visit: Visit, _clicks: list[int | None]) -> None:
