@@ -3,8 +3,11 @@ window.dash_clientside = window.dash_clientside || {};
 
 window.dash_clientside.rules = {
   show(wanted) {
-    if (!wanted) return;
-    history.replaceState({}, "", wanted.address);
+    if (!wanted?.address) return;
+    const address = new URL(wanted.address, location);
+    const sample = new URLSearchParams(location.search).get("sample"); // Chosen since the last draw.
+    if (sample) address.searchParams.set("sample", sample);
+    history.replaceState({}, "", address);
     marrowmap.refresh();
   },
 

@@ -146,9 +146,23 @@ def tissues(site: str, each: int, events: int, seed: int) -> None:
     accuracy = min(on_new_people(rules, blood, marrow), rules.balanced_accuracy)
     print(f"  {verdict(accuracy >= 0.97)} 97%")
     planted(rules, new[0].blood(200_000), new[0].marrow(200_000))
-    for percent, regenerating in [*((p, False) for p in range(0, 81, 20)), (40, True)]:
+    dilutions(rules, new[:NEW], [*((p, False) for p in range(0, 81, 20)), (40, True)])
+
+
+def after_treatment(seed: int) -> None:
+    print("Haemodilution learnt from regenerating marrows: 2 × 22 × 50,000 simulated events")
+    donors = [simulate_donor(seed + i) for i in range(44 + NEW)]
+    classes = {
+        "blood": (donor.blood(50_000) for donor in donors[:22]),
+        "marrow": (donor.marrow(50_000, regenerating=True) for donor in donors[22:44]),
+    }
+    dilutions(learn("tissue", classes, seed), donors[44:], [(40, True), (40, False)])
+
+
+def dilutions(rules: RuleSet, donors: list, mixtures: list[tuple[int, bool]]) -> None:
+    for percent, regenerating in mixtures:
         samples = (
-            d.marrow(30_000, blood_percent=percent, regenerating=regenerating) for d in new[:NEW]
+            d.marrow(30_000, blood_percent=percent, regenerating=regenerating) for d in donors
         )
         estimates = [diagnose(rules, cells(rules, sample)).haemodilution for sample in samples]
         errors = np.array([estimate.percent - percent for estimate in estimates])
@@ -206,6 +220,7 @@ def main(parts: tuple[str, ...], seed: int, shuffles: int) -> None:
     if wanted("tissues"):
         tissues("Marburg", 7, 330_000, seed)
         tissues("Dresden", 22, 579_000, seed + 300)
+        after_treatment(seed + 600)
     if wanted("leukaemia"):
         leukaemia(seed)
 

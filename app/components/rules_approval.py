@@ -28,12 +28,12 @@ def approval_card(shown: Shown, versions: Sequence[Approval]) -> Component:
             if version is shown.approval
             else dcc.Link(name, shown.address(version=version.id)),
             version.user,
-            wording.moment(version.created),
+            wording.day(version.created),
             f"Retired on {wording.day(version.retired)}" if version.retired else cohorts,
             withdraw if shown.visit.may(Role.SIGNER) and not version.retired else None,
         ]
 
-    header = ["Version", "Approved by", "On", "Runs on the follow-ups of", ""]
+    header = ["Version", "Approved by", "On", "Runs in", ""]
     return ui.card(
         "Approval",
         ui.hint("An approved version is frozen, and shows on each follow-up's page and report."),

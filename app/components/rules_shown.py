@@ -33,7 +33,7 @@ class Shown:
 
     @classmethod
     def open(cls, visit: Visit, query: Mapping[str, Any]) -> Self:
-        """By ``set``, and perhaps ``version``, ``population``, ``pairs`` and ``sample``."""
+        """By ``set``, and perhaps ``version``, ``population`` and ``pairs``."""
         learning = fetch(visit.db, Learning, query.get("set"))
         approval = fetch(visit.db, Approval, query["version"]) if query.get("version") else None
         if approval and approval.learning is not learning:
@@ -83,7 +83,8 @@ class Shown:
 
     def stores(self) -> Component:
         data = {**self._state(), "edits": self.learning.edits}
-        return html.Div([dcc.Store("rules-shown", data=data), dcc.Store("rules-show")], hidden=True)
+        # A store that is drawn with no data keeps its last, and would ask to be drawn for ever.
+        return html.Div([dcc.Store("rules-shown", data=data), dcc.Store("rules-show", data={})])
 
     def class_lines(self, texts: Sequence[str]) -> list[Component]:
         """A line for each class, after a dot of its colour."""
@@ -98,7 +99,6 @@ class Shown:
             "version": self.approval.id if self.approval else None,
             "population": str(self.place + 1),
             "pairs": self.query.get("pairs"),
-            "sample": self.query.get("sample"),
         }
 
 

@@ -72,11 +72,11 @@ def _rule_set(shown: Shown, learnings: Sequence[Learning]) -> list[Component]:
     visit.record("viewed", shown.approval or shown.learning)
     if not rules.populations:
         return [_answer(shown, versions), _all_sets(shown, learnings)]
+    use = ui.stack(approval_card(shown, versions), apply_card(shown))
     return [
         _answer(shown, versions),
         population_card(shown),
-        html.Div([_accuracy(shown), apply_card(shown)], className="columns"),
-        approval_card(shown, versions),
+        html.Div([_accuracy(shown), use], className="columns"),
         _all_sets(shown, learnings),
         shown.stores(),
     ]

@@ -79,10 +79,12 @@ def choose_gauges(grid: Grid, nodes: list[Node]) -> Gauges | None:
     marrow, blood = (frequencies[:, grid.cases.labels == label] for label in tissues)
     excess, size = marrow.mean(1) - blood.mean(1), np.maximum(marrow.mean(1), blood.mean(1))
     clarity = excess / np.sqrt(marrow.var(1) + blood.var(1) + (0.1 * size) ** 2 + _FLOOR**2)
-    overlaps, chosen = Overlaps(grid), []
+    overlaps = Overlaps(grid)
+    chosen: list[int] = []
     for signed, count in zip((clarity, -clarity), _GAUGES, strict=True):
         ranked = np.argsort(-signed, kind="stable")[: min(300, np.count_nonzero(signed > 1))]
-        chosen += [i for i in ranked if overlaps.admit(nodes[i].box, most=len(chosen) + count)]
+        most = len(chosen) + count
+        chosen += [i for i in ranked if overlaps.admit(nodes[i].box, most=most)]
     if not chosen:
         return None
     rules = [conditions_of(nodes[i].box, grid.cases.markers, grid.edges) for i in chosen]

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from marrowmap.core.alpods.cases import Cases, glimpse
@@ -120,15 +121,10 @@ def _bin(events: Events, edges: Floats, bins: NDArray[np.uint8], start: int) -> 
 def _count(
     bits: Bits, bins: NDArray[np.uint8], labels: Integers, weights: Floats, counts: Floats
 ) -> None:
-    rows = np.empty(65, np.uint64)
     for word in range(len(bits)):
-        remaining, found, row = bits[word], 0, np.uint64(64 * word)
+        remaining, label, weight = bits[word], np.uint64(labels[word]), weights[word]
         while remaining:
-            rows[found] = row
-            found += np.int64(remaining & np.uint64(1))
-            remaining >>= np.uint64(1)
-            row += np.uint64(1)
-        label, weight = labels[word], weights[word]
-        for i in range(found):
+            row = np.uint64(64 * word) + trailing_zeros(remaining)
+            remaining &= remaining - np.uint64(1)
             for marker in range(len(bins)):
-                counts[marker, label, bins[marker, rows[i]]] += weight
+                counts[marker, label, bins[marker, row]] += weight

@@ -121,6 +121,8 @@ class Validation(Frozen):
     """Results on held-out patients, with every step of learning repeated without them."""
 
     rounds: int
+    empty_rounds: int
+    """Those that found no population, and so count as chance."""
     score: Score
     """Of the fuzzy conjunction by product, which is what diagnoses."""
     minimum: Score

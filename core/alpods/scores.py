@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from marrowmap.core.arrays import Integers
+from marrowmap.core.arrays import Integers, Mask
 from marrowmap.core.cytometry.frozen import Frozen
 
 
@@ -36,12 +36,18 @@ class Score(Frozen):
         return sum(map(sum, self.confusion))
 
 
-def score(labels: Integers, diagnoses: Integers, patients: Integers) -> Score:
-    """``diagnoses`` holds a class for each sample, or -1 where it is undecided."""
+def score(
+    labels: Integers, diagnoses: Integers, patients: Integers, *, no_rules: Mask | None = None
+) -> Score:
+    """``diagnoses`` holds a class for each sample, or -1 where it is undecided.
+
+    A sample for which there were ``no_rules`` at all counts as chance.
+    """
     classes = int(labels.max()) + 1
     confusion = np.zeros((classes, classes + 1), dtype=int)
     np.add.at(confusion, (labels, diagnoses), 1)
-    accuracy = float(np.mean(confusion.diagonal() / confusion.sum(axis=1)))
+    credit = np.where(False if no_rules is None else no_rules, 1 / classes, labels == diagnoses)
+    accuracy = float(np.mean(np.bincount(labels, credit) / np.bincount(labels)))
     # The number of equal trials whose mean would vary as this mean of class means does. A patient
     # with many samples in a class counts for more in it, which leaves fewer trials.
     shares = [np.bincount(patients[labels == c]) / np.sum(labels == c) for c in range(classes)]

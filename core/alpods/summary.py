@@ -74,10 +74,12 @@ def confusion_table(rules: RuleSet, score: Score) -> list[list[str]]:
 def method_text(rules: RuleSet) -> str:
     patients, rounds = len(set(rules.patients)), rules.validation.rounds
     how = "one at a time" if rounds == patients else f"in {rounds} rounds"
+    empty = rules.validation.empty_rounds
+    nothing = f" No population was found in {empty} of {rounds} rounds, which count as chance."
     return (
         f"{wording.count(len(rules.labels), 'sample')} of {wording.count(patients, 'patient')}. "
         f"Patients were held out {how}, and every step of learning was repeated without them. "
-        "Undecided counts as wrong."
+        f"Undecided counts as wrong.{nothing if empty else ''}"
     )
 
 

@@ -70,12 +70,19 @@ def validate(
         results.append(result)
         progress(STAGE, len(results) / len(folds))
     rows = np.concatenate(folds)
+    empty = [not result.rules.populations for result in results]
+    no_rules = np.repeat(empty, [len(fold) for fold in folds])
     product, minimum, vote, baseline = (
-        score(cases.labels[rows], diagnoses, cases.patients[rows])
-        for diagnoses in np.hstack([result.diagnoses for result in results])
+        score(cases.labels[rows], diagnoses, cases.patients[rows], no_rules=guessed)
+        for diagnoses, guessed in zip(
+            np.hstack([result.diagnoses for result in results]),
+            [*[no_rules] * 3, None],
+            strict=True,
+        )
     )
     validation = Validation(
         rounds=len(folds),
+        empty_rounds=sum(empty),
         score=product,
         minimum=minimum,
         vote=vote,

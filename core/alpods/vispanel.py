@@ -86,7 +86,7 @@ def bayes_curves(drawn: Cases, population: Population) -> list[BayesCurves]:
         marker = drawn.markers.index(edge.condition.marker)
         bins = _bins(events[:, marker], edges[marker, 0], edges[marker, -1], BINS)
         counts = np.bincount(labels * BINS + bins, weights, len(drawn.classes) * BINS)
-        densities = class_densities(counts.reshape(-1, BINS))
+        densities = class_densities(counts.reshape(-1, BINS).astype(float))
         if edge.even_priors:
             mass = densities.sum(axis=1, keepdims=True)
             densities = densities / np.where(mass > 1e-3 * mass.sum(), mass, np.inf)
