@@ -16,7 +16,7 @@ from marrowmap.core.store.revisions import Examination
 
 Pair = tuple[str, str]
 COLUMNS = 4
-COUNTED, LEFT_OUT, OTHERS = style.VERMILION, style.SKY, style.ORANGE
+COUNTED, LEFT_OUT, OTHERS = style.VERMILION, style.SKY, "#332288"
 _NORMAL_CELLS = 100_000
 
 

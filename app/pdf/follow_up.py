@@ -127,8 +127,8 @@ def _plots(files: Files, revision: Revision, summary: Summary) -> list[Piece]:
     largest = sorted(summary.clusters, key=lambda c: (-(c.counted or 0), -c.found))
     numbers: Sequence[int | None] = [c.number for c in largest[:_MOST_CLUSTERS]] or [None]
     key = (
-        "Orange-red: the cluster's counted cells, and the diagnosis' leukaemic cells. Blue: its "
-        "cells that are not counted. Yellow: other counted clusters. Grey: all other cells."
+        "Orange: the cluster's counted cells, and the leukaemic cells of the diagnosis. "
+        "Light blue: its cells that are not counted. Indigo: other counted clusters."
     )
     parts: list[Piece] = []
     for number in numbers:

@@ -409,6 +409,7 @@ def test_the_pdf_has_the_result_and_keeps_text_as_text(lab):
 
 
 def test_validation_finds_what_was_added_and_nothing_in_blanks(lab):
+    remove(lab, NORMAL)
     job = lab.do(VALIDATE, tube_id=1, diagnosis_id=summary(lab, DIAGNOSIS).sample)
     assert job.state is State.DONE
     with lab.store.session() as db:
@@ -416,6 +417,6 @@ def test_validation_finds_what_was_added_and_nothing_in_blanks(lab):
         normals = {s.id for s in cohort_samples(db, lab.cohort_id) if s.info.kind is Kind.NORMAL}
         blanks = [trial.result.status for trial in run.trials if not trial.level]
         ratios = [trial.result.percent / trial.expected for trial in run.trials if trial.level >= 1]
-    assert (set(run.hosts), len(blanks)) == (normals, 4)
+    assert (set(run.hosts), len(blanks)) == (normals, 3)
     assert mrd.Status.POSITIVE not in blanks
     assert np.median(ratios) == pytest.approx(1, abs=0.25)
