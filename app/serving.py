@@ -31,6 +31,7 @@ def serve(
     with _listen(environment) as listener, store.sole_server():
         address = environment.url or f"http://127.0.0.1:{listener.getsockname()[1]}"
         store.upgrade()
+        store.files.remove_abandoned()
         with store.session() as db:
             invitation = _demo(db, address) if demo else _first_account(db, address)
         with _workers(store), Watcher(store, environment).running():

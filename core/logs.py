@@ -20,7 +20,7 @@ def start_logging() -> None:
         level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", handlers=[handler]
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A page load queues its scripts.
-    warnings.showwarning = lambda _text, kind, file, line, *_: _logger.warning(  # type: ignore[misc]
+    warnings.showwarning = lambda _text, kind, file, line, *_: _logger.warning(
         "%s at %s:%s", kind.__name__, file, line
     )
     sys.excepthook = lambda _kind, error, _stack: log_fault(_logger, "the main thread", error)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, event, select, update
 from sqlalchemy.orm import Session
 
 from marrowmap.core.cytometry.sample import SampleInfo
@@ -76,6 +76,12 @@ def remove_files(db: Session, files: Files, names: Collection[str]) -> None:
             unused -= set(db.scalars(select(column).where(column.in_(names))))
     for name in unused:
         files.remove(name)
+
+
+@event.listens_for(Sample.removed, "set")
+def _never_restore(sample: Sample, removed: object, *_: object) -> None:
+    if removed is None and (sample.sha256 or "").startswith(DELETED):
+        raise InputError("This sample's patient has been deleted, so it cannot be restored.")
 
 
 def _holding(db: Session, files: Files, cohort: Cohort, patient: str) -> Holding:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,9 @@ from marrowmap.core.errors import InputError
 DELETED = "deleted"
 """Starts the hash or key in a row that is all that is left of a deleted patient."""
 LASTING = ("uploads", "originals", "arrays", "models")
-"""The folders that a backup holds, the shortest-lived first."""
+"""The folders that a backup holds."""
+_LONGEST_PAUSE = 600
+"""Seconds for which a file that is still being written may go unchanged."""
 
 
 class Files:
@@ -64,6 +67,14 @@ class Files:
         for folder in self.model(name), self.upload(f"{name}.unpacked"):
             with suppress(FileNotFoundError):
                 shutil.rmtree(folder)
+
+    def remove_abandoned(self) -> None:
+        """Remove the half-written files that killed processes have left."""
+        for name in LASTING:
+            for path in self.folder(name).rglob("*.partial"):
+                with suppress(FileNotFoundError):
+                    if time.time() - path.stat().st_mtime > _LONGEST_PAUSE:
+                        path.unlink()
 
     def lasting(self) -> Iterator[str]:
         """The finished files that belong in a backup, as paths from the store's folder."""

@@ -1,4 +1,5 @@
 import io
+import os
 import zipfile
 from dataclasses import replace
 
@@ -75,6 +76,8 @@ def test_nothing_of_a_deleted_patient_is_left(lab, site, database_url, lab_files
         form = {"files": {"file": (name, content)}, "data": {"patient": GONE}}
         api.post("/api/v1/cohorts/1/follow-ups", **form).raise_for_status()
     lab.drop(("more.xlsx", workbook()), (f"{GONE} cut short.fcs", late.read_bytes()[:5000]))
+    (abandoned := store.files.original("killed.partial")).write_text(GONE)
+    os.utime(abandoned, (0, 0))
     store.cache.remember("drawn from their cells", GONE.encode)
     with store.session() as db:
         theirs = select(Preparation.key).where(Preparation.sample_id.in_([4, 5, 8]))
@@ -97,8 +100,11 @@ def test_nothing_of_a_deleted_patient_is_left(lab, site, database_url, lab_files
     assert '"samples 4–5, 8",Consent withdrawn' in admin.get("/admin/audit.csv").text
     assert api.get("/api/v1/follow-ups/5/report").status_code == 404
     assert_pages_open(site, admin)
-    assert "no such" in admin.open("/samples/4")
-    assert "removed sample" not in admin.open("/cohorts/1/samples")
+    for page in "samples", "follow-ups", "patients":
+        assert "fault of its own" not in admin.open(f"/{page}/5")
+    admin.act({"restore-sample": 4})
+    with store.session() as db:
+        assert db.get(Sample, 4).removed
     assert lab.build(k=8).state is State.DONE
     back_up(store, tmp_path / "copy")
 
