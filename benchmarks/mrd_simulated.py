@@ -58,7 +58,10 @@ def fit_lab(seed: int) -> tuple[Panel, mrd.Pool]:
 
 
 def follow(seed: int, panel: Panel, pool: mrd.Pool) -> Iterator[Outcome]:
-    """One patient's blank, low level and level drawn at random; in every third, a shifted one."""
+    """One patient's blank, low level and level drawn at random.
+
+    Every second patient is also scored without the diagnosis, and every third has a shifted clone.
+    """
     rng, patient = np.random.default_rng(seed), simulate_patient(seed)
     diagnosis = prepare(patient.diagnosis(DIAGNOSIS_EVENTS).recording, panel)
     model = mrd.fit_patient(diagnosis.events, pool)
@@ -75,7 +78,9 @@ def follow(seed: int, panel: Panel, pool: mrd.Pool) -> Iterator[Outcome]:
         )
         prepared = prepare(sample.recording, panel)
         quality = mrd.Quality.from_report(prepared.report)
-        models = {kind: model} | ({f"{kind} alone": None} if kind in ("blank", "range") else {})
+        models: dict[str, mrd.PatientModel | None] = {kind: model}
+        if seed % 2 == 0 and kind in ("blank", "range"):
+            models[f"{kind} alone"] = None
         for name, known in models.items():
             findings = mrd.examine(prepared.events, pool, known)
             result = mrd.conclude(findings, prepared.events, quality=quality)

@@ -13,6 +13,7 @@ from marrowmap.core.mrd.sample import Sample
 from marrowmap.core.mrd.search import rows_within, search
 
 _PART = 5.0  # the least enrichment of a component that is part of a different population
+_BLATANT = 3.0  # the prominence from which a population is listed though it looks harmless
 _COMMON = 0.02  # the share of a sample from which a population could be a common one, moved
 
 
@@ -50,9 +51,10 @@ def different_clusters(
         background = normals.background(shares * normals.sizes)
         if len(rows) < allowed + background.limit_of_detection(n):
             continue
-        doubt = _doubt(prominence, pool, drifted) or _harmless(
-            events[rows], components, mixture, pool
-        )
+        harmless = _harmless(events[rows], components, mixture, pool)
+        if harmless and prominence < _BLATANT:
+            continue
+        doubt = _doubt(prominence, pool, drifted) or harmless
         clusters.append(
             Cluster(
                 number=len(known) + len(clusters) + 1,

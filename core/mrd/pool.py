@@ -10,6 +10,7 @@ from marrowmap.core.errors import InputError
 from marrowmap.core.mrd import drift
 from marrowmap.core.mrd.background import Background
 from marrowmap.core.mrd.normals import Normals, condense, fit_normals
+from marrowmap.core.mrd.phenotype import lookalike
 from marrowmap.core.mrd.populations import STRAYS
 from marrowmap.core.mrd.sample import Sample
 from marrowmap.core.mrd.search import search
@@ -105,7 +106,11 @@ def _assemble(donors: list[Sample], markers: tuple[str, ...], seed: int) -> Pool
             digest_donors=normals.digest_donors[rest],
         )
         offsets.append(drift.offsets(donor.draw(drift.DRAWN, rng), others))
-        highest.append(search(donor, others, rng)[1].max(axis=1, initial=0))
+        own, enriched = search(donor, others, rng)
+        # What is never counted must not raise the bar for what is.
+        centres = own.means[: enriched.shape[1], None]
+        countable = [not lookalike(centre, normals, markers) for centre in centres]
+        highest.append(enriched.max(axis=1, initial=0, where=np.array(countable, bool)))
     backgrounds = tuple(normals.background(STRAYS * row) for row in np.transpose(highest))
     ends = np.array([drift.bright_ends(donor, normals) for donor in donors])
     return Pool(markers, normals, backgrounds, drift.Usual.among(np.array(offsets), ends), seed)
