@@ -18,6 +18,9 @@ demo: .venv/.installed ## Start the dashboard on a simulated cohort
 test: .venv/.installed ## Run the tests
 	$(BIN)/pytest
 
+benchmark: .venv/.installed ## Time every feature beside its peer (half an hour, 40 GB of disk)
+	$(BIN)/python -m benchmarks
+
 # mypy and import-linter cannot follow setuptools' package-dir, so they read a tree of links.
 .links:
 	mkdir -p .links/marrowmap

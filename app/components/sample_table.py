@@ -17,8 +17,10 @@ from marrowmap.core.errors import InputError
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.base import fetch, now
 from marrowmap.core.store.samples import Sample
+from marrowmap.workers.tasks import COUNT_COHORT
 
 Row = dict[str, Any]
+_PAUSE = 10
 
 
 def sample_table(visit: Visit, samples: Sequence[Sample], *, tubes: bool) -> Component:
@@ -88,6 +90,13 @@ def _type_in(visit: Visit, row: Row, field: Field, *, seen: str | None, text: st
     except InputError as error:
         raise InputError(f"{field.title} was not changed: {error}") from error
     visit.record("changed", sample, f"edited {field.title}")
+    if field.meaning in (Meaning.PATIENT, Meaning.KIND, Meaning.DATE):
+        _count_again(visit, sample)
+
+
+def _count_again(visit: Visit, sample: Sample) -> None:
+    """Bring the unreviewed results up to date, after a pause in which more may be corrected."""
+    COUNT_COHORT.enqueue(visit.db, user=visit.user.name, cohort_id=sample.cohort_id, delay=_PAUSE)
 
 
 def _ticked(rows: list[Row] | None) -> list[Row]:
@@ -153,5 +162,6 @@ def register(site: Site) -> None:
             sample = fetch(visit.db, Sample, row["id"])
             sample.removed = now()
             visit.record("changed", sample, "removed from its cohort")
+            _count_again(visit, sample)
         tell(f"{wording.count(len(rows), 'sample')} removed. To undo this, see below the table.")
         refresh()

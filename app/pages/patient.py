@@ -11,7 +11,7 @@ from marrowmap.app.components.result import course_graph, course_table, state_ba
 from marrowmap.app.site import Site, Visit
 from marrowmap.core.mrd import Status
 from marrowmap.core.store.base import fetch
-from marrowmap.core.store.caseload import Case, Caseload
+from marrowmap.core.store.caseload import Case, open_case
 from marrowmap.core.store.samples import Sample
 from marrowmap.core.store.summaries import summarise, timepoint
 
@@ -19,7 +19,7 @@ from marrowmap.core.store.summaries import summarise, timepoint
 def layout(visit: Visit, sample_id: int) -> Component:
     sample = fetch(visit.db, Sample, sample_id)
     visit.record("viewed", sample, "its patient")
-    caseload = Caseload(visit.db, sample.cohort_id)
+    caseload = open_case(visit.db, sample).caseload
     own = [caseload.case(other) for other in caseload.same_patient(sample) if not other.removed]
     points = [timepoint(caseload, case.sample) for case in own]
     counted = [case for case, point in zip(own, points, strict=True) if point.result]

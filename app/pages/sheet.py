@@ -18,6 +18,7 @@ from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.base import fetch
 from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.sheets import Reading, SampleSheet, SheetState
+from marrowmap.workers.tasks import COUNT_COHORT
 
 _MOST_LISTED = 12
 
@@ -153,6 +154,7 @@ def register(site: Site) -> None:
             return
         if action == "apply":
             sheets.apply(sheet, sheets.read(visit.db, visit.store.files, sheet))
+            COUNT_COHORT.enqueue(visit.db, user=visit.user.name, cohort_id=sheet.cohort_id)
         else:
             sheet.state = SheetState.DISCARDED
         tell(f"The sheet was {sheet.state}.")

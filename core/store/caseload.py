@@ -15,7 +15,7 @@ from marrowmap.core.mrd.opinions import Opinion, lab_opinion, map_opinion
 from marrowmap.core.store.atlases import Place, newest_atlas
 from marrowmap.core.store.mrd_models import Inputs, choose_inputs
 from marrowmap.core.store.revisions import Change, Examination, Revision
-from marrowmap.core.store.samples import Sample, cohort_samples, tubes_in_use
+from marrowmap.core.store.samples import Sample, cohort_samples, of_kind, of_patient, tubes_in_use
 from marrowmap.core.store.settings import CUTOFFS, mrd_settings
 
 _NEAREST = 5
@@ -71,13 +71,20 @@ class Caseload:
     def neighbours(self) -> dict[int, tuple[list[Sample], bool]]:
         """For each sample on a map: the nearest samples, and whether it is unlike them all."""
         by_number, found = {sample.id: sample for sample in self.samples}, {}
+        numbers = set(by_number)
         for tube in tubes_in_use(self.db, self.cohort_id):
             if atlas := newest_atlas(self.db, tube.id):
                 columns = select(Place.sample_id, Place.row, Place.nearest, Place.unlike)
                 placed = self.db.execute(columns.where(Place.atlas_id == atlas.id)).all()
-                by_row = {place.row: by_number.get(place.sample_id) for place in placed}
-                for place in placed:
-                    nearest = [sample for row in place.nearest if (sample := by_row.get(row))]
+                members = {place.row: place.sample_id for place in placed}
+                own = [place for place in placed if place.sample_id in numbers]
+                wanted = {members.get(row) for place in own for row in place.nearest}
+                if others := wanted - by_number.keys() - {None}:
+                    more = cohort_samples(self.db, self.cohort_id, Sample.id.in_(others))
+                    by_number |= {sample.id: sample for sample in more}
+                for place in own:
+                    near = (by_number.get(members.get(row, 0)) for row in place.nearest)
+                    nearest = list(filter(None, near))
                     found[place.sample_id] = nearest[:_NEAREST], place.unlike
         return found
 
@@ -202,4 +209,5 @@ class Case:
 
 
 def open_case(db: Session, sample: Sample) -> Case:
-    return Caseload(db, sample.cohort_id).case(sample)
+    """One case, reading only its patient's samples and the normals."""
+    return Caseload(db, sample.cohort_id, of_patient(sample) | of_kind(Kind.NORMAL)).case(sample)
