@@ -1,5 +1,6 @@
 """How well population rules diagnose: on jittered Iris, public cohorts and simulated ones."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 from sklearn.datasets import load_iris
 
 from benchmarks.timing import verdict
+from gating_peer import differences
 from marrowmap.api.cohort import open_cohort
 from marrowmap.core.alpods.cases import Cases
 from marrowmap.core.alpods.conditions import count_frequencies, select
@@ -166,10 +168,11 @@ def dilutions(rules: RuleSet, donors: list, mixtures: list[tuple[int, bool]]) ->
         )
         estimates = [diagnose(rules, cells(rules, sample)).haemodilution for sample in samples]
         errors = np.array([estimate.percent - percent for estimate in estimates])
+        mean = np.abs(errors).mean()
         print(
             f"  {percent:2}% blood{', regenerating' * regenerating}: "
-            f"mean error {np.abs(errors).mean():.1f} points ({verdict(np.abs(errors).mean() <= 10)} "
-            f"10), bias {errors.mean():+.1f}, {np.mean(np.abs(errors) <= 10):.0%} within 10; "
+            f"mean error {mean:.1f} points ({verdict(mean <= 10)} 10), "
+            f"bias {errors.mean():+.1f}, {np.mean(np.abs(errors) <= 10):.0%} within 10; "
             f"interval {np.mean([e.high - e.low for e in estimates]):.0f} wide, covers "
             f"{np.mean([e.low <= percent <= e.high for e in estimates]):.0%}; "
             f"{np.mean([not e.fits for e in estimates]):.0%} flagged",
@@ -205,8 +208,23 @@ def leukaemia(seed: int) -> None:
     print(f"  {verdict(min(accuracy, rules.balanced_accuracy) >= 0.98)} 98%")
 
 
+def gates(seed: int) -> None:
+    donors = [simulate_donor(seed + i) for i in range(7)]
+    classes = {name: [getattr(d, name)(20_000) for d in donors] for name in ("blood", "marrow")}
+    rules, sample = (
+        learn("tissue", classes, seed),
+        simulate_donor(seed + 7).marrow(500_000, clog=True),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        shares = differences(rules, sample.write(Path(folder, "raw.fcs")))
+    counts = [round(500_000 * share) for share in shares]
+    print(f"Events of 500,000 on which FlowKit, given the Gating-ML, differs: {counts}")
+
+
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["iris", "public", "tissues", "leukaemia"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice(["iris", "public", "tissues", "leukaemia", "gates"])
+)
 @click.option("--seed", default=0, show_default=True, help="Development used 1000 to 2999.")
 @click.option("--shuffles", default=5, show_default=True)
 def main(parts: tuple[str, ...], seed: int, shuffles: int) -> None:
@@ -223,6 +241,8 @@ def main(parts: tuple[str, ...], seed: int, shuffles: int) -> None:
         after_treatment(seed + 600)
     if wanted("leukaemia"):
         leukaemia(seed)
+    if wanted("gates"):
+        gates(seed)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from marrowmap.app.components import ui
 from marrowmap.app.components.cohort_frame import cohort_address
 from marrowmap.app.site import Site, Visit, go_to
 from marrowmap.core import wording
-from marrowmap.core.alpods.cases import MOST_CLASSES, number_cases
+from marrowmap.core.alpods.cases import FEWEST_PATIENTS, MOST_CLASSES, number_cases
+from marrowmap.core.alpods.dilution import FEWEST_DONORS
 from marrowmap.core.alpods.labelling import classes_of, label_names
 from marrowmap.core.cytometry.sample import Kind, SampleInfo
 from marrowmap.core.errors import InputError
@@ -34,7 +35,8 @@ def rules_learner(visit: Visit, tube: CohortTube) -> Component:
     if not labels:
         link = dcc.Link("Add one to the samples", cohort_address(tube.cohort_id))
         return ui.notice("info", "Rules need a label with two classes or more. ", link)
-    label = dcc.Dropdown(labels, labels[0], id="rules-label", clearable=False, searchable=False)
+    first = next((label for label in labels if len(_usual(label, sizes[label])) > 1), labels[0])
+    label = dcc.Dropdown(labels, first, id="rules-label", clearable=False, searchable=False)
     return ui.stack(
         ui.row(
             ui.field("Label", label),
@@ -42,8 +44,8 @@ def rules_learner(visit: Visit, tube: CohortTube) -> Component:
             ui.button("Learn the rules", "rules-learn", "primary"),
         ),
         ui.hint(
-            "Each class needs 3 patients, and 10 or more are better. Classes called marrow and "
-            "blood also give an estimate of haemodilution."
+            f"Each class needs {FEWEST_PATIENTS} patients, and 10 are better. Classes called "
+            f"marrow and blood, from {FEWEST_DONORS} people each, also estimate haemodilution."
         ),
         dcc.Store("rules-tube", data=tube.id),
     )
@@ -55,6 +57,12 @@ def _infos(visit: Visit, tube: CohortTube) -> list[SampleInfo]:
 
 def _sizes(visit: Visit, infos: Sequence[SampleInfo], label: str) -> Counter[str]:
     return Counter(filter(None, classes_of(infos, label, CUTOFFS.get(visit.db))))
+
+
+def _usual(label: str, sizes: Counter[str]) -> list[str]:
+    """The classes to offer at first. A follow-up may hold leukaemia or not, so it is none."""
+    large = (name for name, size in sizes.items() if size >= FEWEST_PATIENTS)
+    return sorted(name for name in large if (label, name) != ("kind", Kind.FOLLOW_UP))
 
 
 def register(site: Site) -> None:
@@ -70,8 +78,7 @@ def register(site: Site) -> None:
         options = {
             name: f"{name} ({sizes[name]})" for name in sorted(sizes, key=wording.natural_order)
         }
-        # A follow-up may hold leukaemia or not, so it is no class beside the other two kinds.
-        chosen = [name for name in options if (label, name) != ("kind", Kind.FOLLOW_UP)]
+        chosen = _usual(label, sizes)
         return options, chosen if len(chosen) > 1 else list(options)
 
     @site.action(

@@ -93,8 +93,8 @@ def _limits(shown: Shown) -> list[Component]:
             className="rules-plots",
         ),
         ui.hint(
-            "Each class's density among the cells that the limit splits, over its fuzzy membership. "
-            "Bayes limits (dotted) lie where the classes cross. ",
+            "Each class's density among the cells that the limit splits, over its membership. "
+            "Bayes limits (dotted, or under a red line) lie where the classes cross. ",
             "Drag a red line, or type a limit and press Enter." if shown.editable else "",
         ),
     ]

@@ -21,7 +21,7 @@ from marrowmap.core.store.base import NotFoundError, fetch
 from marrowmap.core.store.rule_sets import Approval, Learning, Member, learning_cases, members
 
 SHOWN = State("rules-shown", "data")
-"""What :meth:`Shown.open` takes, with ``edits``: the draft's count of them as the page was drawn."""
+"""What :meth:`Shown.open` takes, with ``edits``: the draft's count when the page was drawn."""
 
 
 @dataclass

@@ -49,6 +49,8 @@ def frequency_strip(rules: RuleSet, place: int, titles: Sequence[str]) -> Figure
         yaxis={"range": [len(rules.classes) - 0.4, -0.6], "visible": False, **fixed},
         margin={"l": 10, "r": 14, "t": 0, "b": 18},
         font={"size": 10},
+        paper_bgcolor="rgba(0,0,0,0)",
+        plot_bgcolor="rgba(0,0,0,0)",
     )
 
 

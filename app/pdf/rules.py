@@ -21,7 +21,7 @@ _PAIRS = 3
 
 
 def rules_pdf(rules: RuleSet, events: Events, *, standing: str) -> bytes:
-    """``events`` are some of the learning samples'. ``standing`` says who approved it, if anyone."""
+    """``events`` are some of the learning samples'. ``standing`` says who, if any, approved."""
     scores = summary.scores_table(rules)
     confusion = summary.confusion_table(rules, rules.validation.score)
     places = range(len(rules.populations))

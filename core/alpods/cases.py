@@ -81,7 +81,7 @@ class Cases:
 
 
 def glimpse(samples: Sequence[Events], total: int = 30_000) -> Events:
-    """About ``total`` events, evenly spaced through each sample: enough for a quantile or a plot."""
+    """About ``total`` events, spaced through each sample: enough for a quantile or a plot."""
     each = max(1, total // len(samples))
     some = [sample[:: max(1, len(sample) // each)] for sample in samples]
     return np.asfortranarray(np.concatenate(some))

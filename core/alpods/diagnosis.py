@@ -6,7 +6,12 @@ from typing import Literal
 import numpy as np
 
 from marrowmap.core.alpods.conditions import count_frequencies
-from marrowmap.core.alpods.dilution import Haemodilution, estimate_haemodilution
+from marrowmap.core.alpods.dilution import (
+    FEWEST_DONORS,
+    Haemodilution,
+    estimate_haemodilution,
+    tissue_classes,
+)
 from marrowmap.core.alpods.experts import UNDECIDED, combine, decide, logits
 from marrowmap.core.alpods.model import RuleSet
 from marrowmap.core.alpods.wording import join_words
@@ -84,7 +89,7 @@ def diagnose(rules: RuleSet, events: Events) -> Diagnosis:
         degrees=dict(zip(rules.classes, joint.tolist(), strict=True)),
         opinions=opinions,
         cells=len(events),
-        cautions=(*_unusual(unusual), *rules.cautions),
+        cautions=(*_unusual(unusual), *_on_marrow(rules, leading), *rules.cautions),
         haemodilution=estimate_haemodilution(gauges, errors, rules.markers, events)
         if gauges and errors and not obstacle
         else None,
@@ -129,6 +134,15 @@ def _explain(leading: str, opinions: tuple[Opinion, ...], *, decided: bool) -> s
         f"Against{'' if pros else f' {leading}'}: {cons}." if cons else "",
     ]
     return " ".join(filter(None, parts))
+
+
+def _on_marrow(rules: RuleSet, leading: int) -> list[str]:
+    tissues = tissue_classes(rules.classes)
+    if tissues is None or leading != tissues[0] or not rules.better_than_chance:
+        return []
+    caution = "A sample reads as marrow if it holds marrow's cells, even when much of it is blood."
+    needs = f" Estimating how much takes each tissue from {FEWEST_DONORS} people or more."
+    return [caution + (needs if rules.validation.dilution is None else "")]
 
 
 def _unusual(numbers: list[int]) -> list[str]:

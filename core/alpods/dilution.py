@@ -21,6 +21,8 @@ from marrowmap.core.cytometry.frozen import Frozen
 
 MARROW_WORDS = ("marrow", "bonemarrow", "bm", "bma", "km", "knochenmark", "moelle", "aspirate")
 BLOOD_WORDS = ("blood", "peripheralblood", "pb", "wholeblood", "blut", "sang")
+FEWEST_DONORS = 7
+"""Of each tissue. Fewer say too little of how people differ, in the estimate or its interval."""
 _GAUGES = (12, 4)
 """How many nodes that are frequent in marrow, and how many in blood."""
 _SHARES = np.linspace(0, 1, 101)

@@ -36,7 +36,7 @@ def learn_rule_set(
     seed: int = 0,
     progress: Progress = silent,
 ) -> RuleSet:
-    """``examples`` must have been prepared with ``panel``. ``label`` names their classes' column."""
+    """``examples`` must have been prepared with ``panel``. ``label`` heads their classes."""
     infos = [example.info for example in examples]
     cases = Cases.of(
         panel.names,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from marrowmap.core.alpods.conditions import Condition
 from marrowmap.core.alpods.dilution import DilutionErrors, Gauges
@@ -176,11 +176,9 @@ class RuleSet(Rules):
         """From a ``rules.json``, or the folder that holds one."""
         file = path / FILE_NAME if path.is_dir() else path
         try:
-            return cls.model_validate_json(file.read_bytes())
-        except (OSError, ValidationError) as error:
-            problem = (
-                "is not a rule set" if isinstance(error, ValidationError) else "cannot be read"
-            )
+            return cls.model_validate_json(file.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            problem = "cannot be read" if isinstance(error, OSError) else "is not a rule set"
             raise InputError(
                 f"{file} {problem}. Give the folder that “marrowmap rules learn” wrote."
             ) from error

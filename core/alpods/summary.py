@@ -153,10 +153,10 @@ def opinions_table(diagnosis: Diagnosis) -> list[list[str]]:
 
 
 def diagnosis_lines(diagnosis: Diagnosis) -> list[str]:
-    """The answer, the reasons, and any haemodilution."""
+    """Any haemodilution comes first, since a mixture is neither marrow nor blood."""
     answer = f"Reads as {diagnosis.diagnosis}. " if diagnosis.diagnosis else ""
     dilution = [dilution_text(diagnosis.haemodilution)] if diagnosis.haemodilution else []
-    return [answer + diagnosis.explanation, *dilution, *diagnosis.cautions]
+    return [*dilution, answer + diagnosis.explanation, *diagnosis.cautions]
 
 
 def summarise(rules: RuleSet) -> dict[str, Any]:

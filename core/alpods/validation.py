@@ -9,7 +9,12 @@ from sklearn.tree import DecisionTreeClassifier
 from marrowmap.core.alpods.cases import Cases
 from marrowmap.core.alpods.conditions import count_frequencies, select
 from marrowmap.core.alpods.dag import SMALLEST_NODE
-from marrowmap.core.alpods.dilution import DilutionErrors, held_out_error, tissue_classes
+from marrowmap.core.alpods.dilution import (
+    FEWEST_DONORS,
+    DilutionErrors,
+    held_out_error,
+    tissue_classes,
+)
 from marrowmap.core.alpods.experts import Combination, decide
 from marrowmap.core.alpods.fitting import fit_rules
 from marrowmap.core.alpods.grid import Bits, pack
@@ -146,4 +151,6 @@ def _dilution_errors(cases: Cases, rows: list[tuple[int, float, float]]) -> Dilu
     labels, errors, misfits = np.array(rows).T
     marrow, blood = (np.sqrt(np.mean(errors[labels == tissue] ** 2)) for tissue in tissues)
     patients = min(len(set(cases.patients[cases.labels == tissue])) for tissue in tissues)
+    if patients < FEWEST_DONORS:
+        return None
     return DilutionErrors(marrow=marrow, blood=blood, patients=patients, misfit=misfits.max())

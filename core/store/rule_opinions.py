@@ -67,7 +67,7 @@ def sections(db: Session, files: Files, sample: Sample) -> list[Section]:
 def haemodilution(db: Session, files: Files, sample: Sample) -> float | None:
     """By the newest marrow-or-blood rule set in force that can judge the sample."""
     for approval in in_force(db, sample.tube_id):
-        if approval.rules.gauges is not None:
+        if approval.rules.validation.dilution is not None:
             try:
                 found = apply_to(db, files, approval.learning, approval.rules, sample)
             except InputError:

@@ -122,7 +122,7 @@ def in_force(db: Session, tube_id: int | None) -> Sequence[Approval]:
 
 
 def save_draft(db: Session, learning: Learning, seen: int, draft: RuleSet) -> None:
-    """``seen`` is ``learning.edits`` as the user's page had it. A write over another's is refused."""
+    """``seen`` is ``learning.edits`` as the user's page had it. A stale write is refused."""
     unchanged = update(Learning).where(Learning.id == learning.id, Learning.edits == seen)
     if not db.scalar(unchanged.values(draft=draft, edits=seen + 1).returning(Learning.id)):
         raise InputError("Somebody else has changed this rule set. Reload the page to see it.")

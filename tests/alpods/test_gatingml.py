@@ -1,16 +1,13 @@
-import io
 from dataclasses import replace
 
-import flowio
-import flowkit
 import numpy as np
 import pytest
 from flowutils.gating import points_in_polygon
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gating_peer import differences
 from marrowmap import learn_rules, read_events
-from marrowmap.core.alpods.conditions import select
 from marrowmap.core.alpods.gatingml import gating_ml, unclip
 from marrowmap.core.alpods.review import annotate
 from marrowmap.core.cytometry.fcs_export import write_fcs
@@ -22,22 +19,6 @@ from marrowmap.core.simulation import simulate_patient
 # Our curved transforms are interpolated to 1e-5 of the scale, so an event that close to a limit
 # may fall on either side.
 MOST_DIFFERENT = 1e-4
-
-
-def differences(rules, path, **options):
-    """For each population, the share of the file's events on which FlowKit disagrees."""
-    recording = read_events(path)
-    prepared = prepare(recording, rules.panel)
-    strategy = flowkit.parse_gating_xml(io.BytesIO(gating_ml(rules, recording, **options).xml))
-    theirs = strategy.gate_sample(flowkit.Sample(flowio.FlowData(str(path))))
-    shares, selected = [], 0
-    for place, population in enumerate(rules.populations):
-        ours = np.zeros(len(recording.values), bool)
-        ours[prepared.kept] = select(population.conditions, rules.markers, prepared.events)
-        shares.append(np.mean(ours != theirs.get_gate_membership(f"Population_{place + 1}")))
-        selected += ours.sum()
-    assert selected > len(ours) / 10
-    return shares
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ from marrowmap.core.simulation import simulate_donor
 
 
 def write_tissues(folder):
-    """Marrow and blood from four donors, and a follow-up that is mostly blood."""
+    """Marrow and blood from seven donors, and a follow-up that is mostly blood."""
     rows = ["file,patient,kind,tissue", "later.fcs,P1,follow-up,"]
-    simulate_donor(60).marrow(8000, blood_percent=75).write(folder / "later.fcs")
-    for seed in range(4):
-        simulate_donor(seed).marrow(8000).write(folder / f"m{seed}.fcs")
-        simulate_donor(seed).blood(8000).write(folder / f"b{seed}.fcs")
+    simulate_donor(60).marrow(4000, blood_percent=75).write(folder / "later.fcs")
+    for seed in range(7):
+        simulate_donor(seed).marrow(4000).write(folder / f"m{seed}.fcs")
+        simulate_donor(seed).blood(4000).write(folder / f"b{seed}.fcs")
         rows += [f"m{seed}.fcs,D{seed},normal,marrow", f"b{seed}.fcs,D{seed},,blood"]
     (folder / "samples.csv").write_text("\n".join(rows))
     return sorted(folder.iterdir())
@@ -27,14 +27,13 @@ def test_rules_go_from_a_label_through_review_to_a_follow_up(lab, lab_page, tmp_
 
     cohort = user.create_cohort(page, lab.address, "Tissues")
     user.upload(page, write_tissues(tmp_path))
-    user.wait_for_import(page, 9)
+    user.wait_for_import(page, 15)
     page.goto(f"{cohort}/rules")
-    user.choose(page, "rules-label", "tissue")
-    expect(page.locator("#rules-classes")).to_contain_text("blood (4)")
+    expect(page.locator("#rules-classes")).to_contain_text("blood (7)")
     press("Learn the rules")
     expect(answer).to_contain_text("tell blood and marrow apart", timeout=user.JOB_TIMEOUT)
     populations = page.locator("#rules-table tbody tr").count()
-    expect(page.locator("#rules-table .point")).to_have_count(8 * populations)
+    expect(page.locator("#rules-table .point")).to_have_count(14 * populations)
     expect(page.locator("#rules-vis-panel .js-plotly-plot")).to_have_count(4)
 
     # A limit is dragged, then typed, then restored.
