@@ -55,6 +55,10 @@ class Visit:
 
 def refresh() -> None:
     """From a callback, draw the current page again."""
+    if any(name.endswith(".n_intervals") for name in ctx.triggered_prop_ids):
+        # Dash drops the outputs of a poll that the next has overtaken, but not what it sets here.
+        # On a slow line the clock would never stop, and each redraw would cancel the last.
+        set_props(ctx.triggered_id, {"disabled": True})
     set_props("refresh", {"data": time.time()})
 
 

@@ -1,5 +1,6 @@
 """What an administrator does in the browser."""
 
+import time
 from contextlib import closing
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ import user
 from labs import Lab
 from marrowmap.core.store.accounts import SignIn, issue_link
 from marrowmap.core.store.base import now
+from marrowmap.workers.tasks import IMPORT
 from servers import PASSWORD
 
 
@@ -98,3 +100,14 @@ def test_a_page_left_open_is_taken_off_the_screen(site, page):
     page.clock.fast_forward(25_000)
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.problems.clear()  # The browser reports the 401.
+
+
+def test_a_job_is_seen_to_end_even_when_answers_are_slower_than_its_clock(site, page):
+    wsgi = site.flask.wsgi_app
+    site.lab.ask(IMPORT)
+    page.goto(f"{site.at}/cohorts/1/samples")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    site.flask.wsgi_app = lambda *request: time.sleep(1) or wsgi(*request)
+    page.wait_for_timeout(1000)
+    site.lab.work()
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
