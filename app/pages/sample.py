@@ -13,6 +13,7 @@ from marrowmap.app.components.result import sample_links
 from marrowmap.app.site import Site, Visit
 from marrowmap.core import wording
 from marrowmap.core.cytometry.compensation import Compensation
+from marrowmap.core.errors import InputError
 from marrowmap.core.store import jobs
 from marrowmap.core.store.base import fetch
 from marrowmap.core.store.samples import Preparation, Sample
@@ -28,6 +29,8 @@ _COMPENSATION = {
 
 def layout(visit: Visit, sample_id: int) -> Component:
     sample = fetch(visit.db, Sample, sample_id)
+    if sample.erased:
+        raise InputError("This sample's patient has been deleted.")
     visit.record("viewed", sample)
     tube, preparation = sample.tube, sample.preparation
     behind = not (tube and preparation and preparation.recipe == sample.recipe(tube.current))

@@ -98,6 +98,7 @@ def _housekeeping(visit: Visit, cohort: Cohort) -> Component:
     removed = [
         [sample.title, sample.info.file, ui.button("Restore", {"restore-sample": sample.id})]
         for sample in cohort_samples(visit.db, cohort.id, removed=True)
+        if not sample.erased
     ]
     name = dcc.Input(id="cohort-new-name", value=cohort.name, autoComplete="off")
     return ui.stack(

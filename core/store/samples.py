@@ -16,7 +16,7 @@ from marrowmap.core.cytometry.sample import Kind, SampleInfo
 from marrowmap.core.cytometry.tubes import Tube
 from marrowmap.core.store.base import NUMBERS_NEVER_REUSED, Table, Typed
 from marrowmap.core.store.cohorts import Cohort, CohortTube, PanelVersion
-from marrowmap.core.store.files import Files
+from marrowmap.core.store.files import DELETED, Files
 
 
 class Sample(Table):
@@ -44,6 +44,11 @@ class Sample(Table):
     preparation: Mapped["Preparation | None"] = relationship(
         primaryjoin="and_(Sample.id == Preparation.sample_id, Preparation.current)", viewonly=True
     )
+
+    @property
+    def erased(self) -> bool:
+        """Whether its patient was deleted, which leaves only its number."""
+        return self.sha256.startswith(DELETED)
 
     @property
     def title(self) -> str:
