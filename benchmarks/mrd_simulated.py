@@ -124,7 +124,7 @@ def report(outcomes: list[Outcome]) -> None:
 
 @click.command(help=__doc__)
 @click.option("--patients", default=300, show_default=True)
-@click.option("--first-seed", default=7_000_000, show_default=True)
+@click.option("--first-seed", default=8_000_000, show_default=True)
 def main(patients: int, first_seed: int) -> None:
     outcomes: list[Outcome] = []
     last = first_seed + patients

@@ -8,7 +8,7 @@ import numpy as np
 from marrowmap.core.arrays import Events, Floats, Integers
 from marrowmap.core.mrd.background import Background
 from marrowmap.core.mrd.mixture import Mixture, from_moments, moments, refine, seed_mixture
-from marrowmap.core.mrd.sample import Sample, join
+from marrowmap.core.mrd.sample import Sample, join, tame
 from marrowmap.core.mrd.saving import Array
 
 _COMPONENTS = 64
@@ -66,6 +66,7 @@ class Normals:
 
 def condense(events: Events, rng: np.random.Generator) -> Sample:
     """Reduce one normal marrow to what the pool keeps of it: its rare cells, and some others."""
+    events = tame(events)
     draw = events[rng.choice(len(events), min(len(events), 10_000), replace=False)]
     spread = _guess_spread(draw)
     mixture = seed_mixture(draw, 16, spread, rng)

@@ -14,6 +14,7 @@ from marrowmap.core.mrd.phenotype import best_pairs, describe, outline
 from marrowmap.core.mrd.pool import Pool, check_markers, check_size
 from marrowmap.core.mrd.populations import by_size, group
 from marrowmap.core.mrd.recovery import Recovery, RecoveryModel, fit_recovery
+from marrowmap.core.mrd.sample import tame
 from marrowmap.core.mrd.saving import Array
 
 _FITTED = 20_000
@@ -85,7 +86,7 @@ def fit_patient(diagnosis: Events, pool: Pool, *, seed: int = 0) -> PatientModel
     """Find the leukaemic cells among a diagnosis' prepared events, and learn a gate for them."""
     check_markers(diagnosis, pool.markers)
     check_size(diagnosis, "The diagnosis")
-    rng, normals = np.random.default_rng(seed), pool.normals
+    rng, normals, diagnosis = np.random.default_rng(seed), pool.normals, tame(diagnosis)
     rows = np.flatnonzero(leukaemic_cells(diagnosis, normals, rng))
     if len(rows) < _FEWEST:
         return PatientModel((), None, rows[:0], 0.0)

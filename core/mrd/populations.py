@@ -21,7 +21,8 @@ APART = 4.0
 """The Mahalanobis distance from which two components are separate populations."""
 STRAYS = 3
 """Events that a normal is taken to have anywhere, so that enrichment is finite."""
-_ABOVE_NORMAL = 2.0  # the excess of log density over normal marrow's at which a cell stands out
+ABOVE_NORMAL = 2.0
+"""The excess of log density over normal marrow's at which a cell stands out."""
 _CORE = 0.9  # of a component's cells
 _LOOSENESS = 1.5  # in units of the pool's wander
 
@@ -40,7 +41,7 @@ def enrichment(components: Mixture, sample: Sample, normals: Normals) -> Floats:
     def cores(cells: Sample) -> Iterator[Integers]:
         terms = both.terms(cells.events)
         inside = terms > edges
-        inside[:k] &= terms[:k] > cells.density + _ABOVE_NORMAL
+        inside[:k] &= terms[:k] > cells.density + ABOVE_NORMAL
         return map(np.flatnonzero, inside)
 
     found = np.array([sample.weights[rows].sum() for rows in cores(sample)]) / sample.size

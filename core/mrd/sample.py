@@ -48,6 +48,13 @@ class Sample:
         return self.events[rng.random(len(self.events)) < size * self.weights / self.size]
 
 
+def tame(events: Events) -> Events:
+    """Pull in wild values, as an untransformed table may hold: one would swamp a covariance."""
+    low, high = np.quantile(events[:: max(1, len(events) // 5000)], [0.002, 0.998], axis=0)
+    margin = np.where(high > low, 10 * (high - low), np.inf)
+    return np.clip(events, low - margin, high + margin, dtype=np.float32, casting="same_kind")
+
+
 def join(samples: Sequence[Sample]) -> Sample:
     return Sample(
         np.asfortranarray(np.concatenate([sample.events for sample in samples])),

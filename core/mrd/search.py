@@ -20,7 +20,7 @@ from marrowmap.core.mrd.mixture import (
 )
 from marrowmap.core.mrd.normals import Normals
 from marrowmap.core.mrd.populations import enrichment, reach
-from marrowmap.core.mrd.sample import Sample
+from marrowmap.core.mrd.sample import Sample, tame
 
 _LOOKED_AT = 5000  # events, chosen by importance
 _CHECKED = 30_000  # others, on which enrichment is measured
@@ -33,6 +33,7 @@ def search(sample: Sample, normals: Normals, rng: np.random.Generator) -> tuple[
     """The sample's own mixture, with the new components first, and the enrichment of those."""
     checked = sample.thin(_CHECKED, rng)
     few = checked.thin(_LOOKED_AT, rng)
+    few = replace(few, events=tame(few.events))
     events, weights = few.events, few.weights
     normal = _adapt(normals.mixture[[]], normals.mixture, events, weights, normals, rounds=3)[1]
     unusual = few[normal.height(events) < normals.rare]

@@ -129,6 +129,17 @@ def test_one_or_two_normals_find_much_disease_but_exclude_none(bench, patient, d
     assert relapse.percent == pytest.approx(5, rel=0.2)
 
 
+def test_a_wild_value_in_every_file_changes_nothing(bench, diagnosis, positive):
+    def spoil(events):
+        return np.concatenate([events, np.full((1, events.shape[1]), 1e7, np.float32)])
+
+    pool = mrd.fit_pool((spoil(events[:15_000]) for events in bench.normals), bench.panel.names)
+    events = spoil(positive[1])
+    for model in (mrd.fit_patient(spoil(diagnosis), pool), None):
+        result = mrd.conclude(mrd.examine(events, pool, model), events)
+        assert result.percent == pytest.approx(mrd.conclude(*positive).percent, rel=0.1)
+
+
 def test_missing_or_tiny_normals_are_refused_with_the_remedy(bench):
     with pytest.raises(InputError, match="Add at least 3"):
         mrd.fit_pool([], bench.panel.names)
