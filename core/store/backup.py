@@ -171,7 +171,7 @@ def _tables(connection: Connection) -> MetaData:
     @event.listens_for(tables, "column_reflect")
     def keep_nulls(_inspector: Any, _table: Any, column: dict[str, Any]) -> None:
         if isinstance(column["type"], JSON):
-            column["type"] = JSON(none_as_null=True)
+            column["type"] = JSON(none_as_null=column["nullable"])
 
     tables.reflect(connection)
     return tables
