@@ -89,7 +89,11 @@ def dilution_text(estimate: Haemodilution) -> str:
         f"(95% interval {estimate.low:.0f} to {estimate.high:.0f}%)."
     )
     if estimate.fits:
-        return f"{text} A marrow that is regenerating more than those learnt from reads too low."
+        # The estimate rests on marrow's own cells, so twice as many of them need half the marrow.
+        return (
+            f"{text} That holds for marrow like those learnt from. If it is regenerating, with "
+            f"twice their precursors, the share is about {50 + estimate.percent / 2:.0f}%."
+        )
     return (
         f"{text} The sample is unlike any mixture of the marrow and blood that were learnt from, "
         "so the share may lie outside that interval."
