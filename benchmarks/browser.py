@@ -17,16 +17,18 @@ from servers import Server, start_server
 
 PATIENCE = 1_800_000
 
-# From the press of the mouse button to the first frame after the last graph was drawn.
+# From the release of the mouse button to the first frame after the last graph was drawn.
 _STOPWATCH = """(selector) => {
     window.answered = new Promise((stop) => {
         let start;
-        document.addEventListener("mouseup", () => (start = performance.now()), {capture: true, once: true});
+        const begin = () => (start = performance.now());
+        document.addEventListener("mouseup", begin, {capture: true, once: true});
         const done = () => start && requestAnimationFrame(() => stop(performance.now() - start));
         const target = document.querySelector(selector);
         const plot = target.querySelector(".js-plotly-plot");
+        const changes = {childList: true, characterData: true, subtree: true};
         if (plot) plot.once("plotly_afterplot", done);
-        else new MutationObserver(done).observe(target, {childList: true, characterData: true, subtree: true});
+        else new MutationObserver(done).observe(target, changes);
     });
 }"""
 

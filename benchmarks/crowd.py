@@ -33,7 +33,7 @@ def wait_until_idle(server: Server) -> None:
 
 
 def record_browsing(page: Page, server: Server, cohort: str) -> list[Action]:
-    """Browse once in Chromium. The crowd repeats its requests: ten browsers would need the cores."""
+    """Browse once in Chromium, for the crowd to repeat: ten browsers would take the cores."""
     actions: list[Action] = []
 
     def note(request: Request) -> None:
@@ -112,6 +112,6 @@ def measure_crowd(page: Page, server: Server, address: str, cohort: SimulatedCoh
     times, worked = np.transpose([answer for person in people for answer in person.result()])
     median, slow, slowest = 1000 * np.percentile(times, [50, 95, 100])
     print(
-        f"  their {len(times)} requests: {int((worked == 0).sum())} failed; median {median:.0f} ms, "
-        f"95% within {slow:.0f} ms, slowest {slowest:.0f} ms"
+        f"  their {len(times)} requests: {int((worked == 0).sum())} failed; "
+        f"median {median:.0f} ms, 95% within {slow:.0f} ms, slowest {slowest:.0f} ms"
     )

@@ -1,4 +1,4 @@
-"""A cohort the size of the paper's: 512 raw files of about 170 million events. Needs 40 GB of disk."""
+"""The paper's size: 512 raw files of about 170 million events. Needs 40 GB of disk."""
 
 import subprocess
 import sys

@@ -181,5 +181,5 @@ def register(site: Site) -> None:
             panel=edited.model_dump(mode="json"),
             reason=reason,
         )
-        visit.record("changed", version, reason)
+        visit.record("changed", version, "asked for the next version, which keeps the reason")
         go_to(cohort_address(tube.cohort_id, "panel", tube=tube.id))

@@ -90,7 +90,9 @@ def open_cohort(
 
         def prepare_row(row: int) -> PreparedSample:
             prepared = prepare(read_events(paths[row], name=names[row]), panel)
-            return PreparedSample(sheet.samples[row], hashes[row], prepared.report, spill.add(prepared.events))
+            return PreparedSample(
+                sheet.samples[row], hashes[row], prepared.report, spill.add(prepared.events)
+            )
 
         samples: list[PreparedSample] = []
         progress("Compensating, transforming and cleaning", 0)
