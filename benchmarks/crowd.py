@@ -95,7 +95,7 @@ def measure_crowd(page: Page, server: Server, address: str, cohort: SimulatedCoh
     show("Follow-up, end of upload to result on the page: quiet server", follow_ups(slice(3)))
     wait_until_idle(server)
     actions, stop = record_browsing(page, server, address), threading.Event()
-    page.get_by_text("Settings", exact=True).last.click()
+    page.get_by_text("Advanced settings").click()
     page.get_by_label("Nodes (K)").fill("256")  # Slow enough to outlast the follow-ups.
     with ThreadPoolExecutor(PEOPLE) as pool:
         people = [pool.submit(browse, actions, seed, stop) for seed in range(PEOPLE)]

@@ -47,7 +47,7 @@ def measure_without_server(cohort: SimulatedCohort, out: Path, peer: float) -> N
 
 
 def build(page: Page, version: int, k: int) -> None:
-    page.get_by_text("Settings", exact=True).last.click()
+    page.get_by_text("Advanced settings").click()
     page.get_by_label("Nodes (K)").fill(str(k))
     page.get_by_role("button", name="Build").click()
     expect(page.get_by_role("heading", name=f"on atlas version {version}")).to_be_visible(

@@ -28,7 +28,7 @@ def atlas_builder(tube: CohortTube, settings: AtlasSettings, action: str) -> Com
     return ui.stack(
         ui.row(ui.button(action, "atlas-build", "primary")),
         ui.fold(
-            "Settings",
+            "Advanced settings",
             ui.row(
                 ui.field("Nodes (K)", dcc.Input(settings.k, type="number", id="atlas-k")),
                 ui.field("Scaling of markers", scaling, wide=True),

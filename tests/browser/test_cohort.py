@@ -39,7 +39,7 @@ def test_hipc_from_a_folder_to_a_map_whose_patients_separate(lab_page, lab, real
     scores = []
     for seed in range(3):
         page.reload()
-        page.get_by_text("Settings", exact=True).click()
+        page.get_by_text("Advanced settings").click()
         user.choose(page, "atlas-scaling", "Each sample")
         page.get_by_label("Seed").fill(str(seed))
         page.get_by_role("button", name=re.compile("^Build")).click()
@@ -161,7 +161,7 @@ def test_a_build_survives_closing_the_page_and_restarting(open_page, small_cohor
         user.upload(page, [sample.path for sample in small_cohort.samples])
         user.wait_for_import(page, len(small_cohort.samples))
         page.get_by_role("link", name="Next: build the atlas").click()
-        page.get_by_text("Settings", exact=True).click()
+        page.get_by_text("Advanced settings").click()
         page.get_by_label("Nodes (K)").fill("200")  # Long enough to be caught under way.
         page.get_by_role("button", name="Build the atlas").click()
         expect(page.get_by_role("status").filter(has_text="Finding the")).to_be_visible()
