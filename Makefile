@@ -31,7 +31,7 @@ lint: .venv/.installed .links ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml -p marrowmap
-	cd .links && ../$(BIN)/lint-imports --config ../pyproject.toml
+	cd .links && ../$(BIN)/lint-imports --no-logo ../pyproject.toml
 
 format: .venv/.installed ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only

@@ -35,8 +35,8 @@ def compensation_form(panel: Panel) -> list[Component]:
             _chooser("panel-matrix-file", "Upload a matrix (CSV or xlsx)"),
             ui.button("Swap its rows and columns", "panel-matrix-swap", "quiet"),
         ),
-        html.Div(matrix and matrix_table(matrix), id="panel-matrix-table"),
-        dcc.Store("panel-matrix", data=matrix and matrix.model_dump()),
+        html.Div(matrix_table(matrix) if matrix else None, id="panel-matrix-table"),
+        dcc.Store("panel-matrix", data=matrix.model_dump() if matrix else None),
     ]
 
 

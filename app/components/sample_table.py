@@ -37,7 +37,9 @@ def sample_table(visit: Visit, samples: Sequence[Sample], *, tubes: bool) -> Com
         *([{"field": "tube", "headerName": "Tube", "filter": True}] if tubes else []),
         *(_column(field, editable=editable) for field in fields[5:]),
     ]
-    selection = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}} if editable else {}
+    selection: dict[str, Any] = (
+        {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}} if editable else {}
+    )
     table = grid("samples", columns, list(map(_row, samples)), tooltipShowDelay=200, **selection)
     if not editable:
         return table

@@ -153,7 +153,7 @@ def _styles(points: Sequence[Point], attribute: str | None) -> dict[str, tuple[s
 
 def _numbers(points: Sequence[Point], attribute: str | None) -> dict[str, float]:
     """Each point's value of a label, if all that are given are numbers."""
-    given = {p.key: p.attributes[attribute] for p in points if attribute in p.attributes}
+    given = {p.key: _value(p, attribute) for p in points if attribute in p.attributes}
     try:
         numbers = {key: float(text) for key, text in given.items()}
     except ValueError:
