@@ -128,7 +128,9 @@ class Site:
 
         return add
 
-    def action(self, role: Role, *dependencies: Any) -> Callable[[Handler], Handler]:
+    def action(
+        self, role: Role, *dependencies: Any, **options: Any
+    ) -> Callable[[Handler], Handler]:
         """Add a callback that runs only when the user acts, and never as a page loads."""
 
         def add(handler: Handler) -> Handler:
@@ -141,7 +143,7 @@ class Site:
                     raise PreventUpdate
                 return handler(*args)
 
-            self.callback(role, *dependencies, prevent_initial_call=True)(acted)
+            self.callback(role, *dependencies, prevent_initial_call=True, **options)(acted)
             return handler
 
         return add

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 
 from marrowmap.app.site import Site, Visit
+from marrowmap.core import wording
 from marrowmap.core.cytometry import limits
 from marrowmap.core.errors import InputError
 from marrowmap.core.store import uploads
@@ -51,7 +52,7 @@ def register(site: Site) -> None:
             raise InputError(f"Drop the files of one specimen: at most {_MOST_TUBES} tubes.")
         shared = {"cohort_id": cohort.id, "user": visit.user.name, "details": details}
         begun = [uploads.begin(visit.db, Upload(**shared, **dict(file))) for file in batch.files]
-        visit.record("changed", cohort, f"began to upload {len(begun)} files")
+        visit.record("changed", cohort, f"began to upload {wording.count(len(begun), 'file')}")
         return {
             "uploads": [
                 {

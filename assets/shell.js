@@ -22,11 +22,12 @@ window.marrowmap = {
     this.refresh(); // dcc.Location may believe that it is at this address already.
   },
 
-  // A problem stays until it is closed, or until another message takes its place.
+  // A problem stays until it is closed, its page is left, or another message takes its place.
   tell(text, problem = false) {
     document.querySelector("#tray .message")?.remove();
     const message = this.element("div", `message notice ${problem ? "problem" : "good"}`);
     const close = this.element("button", "button quiet", "Close");
+    message.dataset.page = location.pathname;
     close.onclick = () => message.remove();
     message.append(this.element("span", "", text), close);
     document.getElementById("tray").append(message);
@@ -36,7 +37,11 @@ window.marrowmap = {
 
 window.dash_clientside.shell = {
   // Read from the browser, since dcc.Location does not see what `remember` writes.
-  address: () => ({ path: location.pathname, query: location.search.slice(1), time: Date.now() }),
+  address() {
+    const problem = document.querySelector("#tray .message.problem");
+    if (problem?.dataset.page !== location.pathname) problem?.remove();
+    return { path: location.pathname, query: location.search.slice(1), time: Date.now() };
+  },
 
   goTo(wanted) {
     if (wanted) marrowmap.goTo(wanted.address);

@@ -25,7 +25,7 @@ def run(work: Work) -> None:
 
 def settle(work: Work, cohort: Cohort) -> None:
     """Give every sample its labels, a tube, prepared events and, if there is an atlas, a place."""
-    sheets.apply_pending(work.db, work.store.files, cohort.id)
+    sheets.apply_pending(work.db, work.store.files, cohort.id, work.job.user)
     work.commit()
     sort_into_tubes(work, cohort)
     prepare_cohort(work, cohort)

@@ -16,7 +16,7 @@ from marrowmap.core.cytometry.tubes import Tube, describe_tube
 from marrowmap.core.errors import InputError
 from marrowmap.core.parallel import map_threads
 from marrowmap.core.provenance import file_sha256
-from marrowmap.core.store import uploads
+from marrowmap.core.store import audit, uploads
 from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.files import Files
 from marrowmap.core.store.samples import Sample
@@ -89,10 +89,12 @@ def add_sample(work: Work, cohort: Cohort, upload: Upload, found: EventsFile) ->
             cohort=cohort, sha256=found.sha256, events=found.events, channels=found.channels
         )
         work.db.add(sample)
+    detail = "uploaded again after its removal, with new details" if sample.removed else "uploaded"
     # A file that was removed and comes again starts afresh: its labels may have been the mistake.
     sample.info, sample.removed, sample.awaits_sheets = SampleInfo(upload.name), None, True
     upload.state, upload.sample = UploadState.IMPORTED, sample
     cohort.simulated |= found.simulated
+    audit.record(work.db, upload.user, "changed", sample, detail)
     return sample
 
 

@@ -85,10 +85,9 @@ def cluster_review(visit: Visit, revision: Revision, summary: Summary) -> Compon
 
 def _key(summary: Summary) -> Component:
     keys = [
-        ("Counted in this cluster", counted_cells.COUNTED, summary.clusters),
+        ("Counted in this cluster, or leukaemic at diagnosis", counted_cells.COUNTED, True),
         ("Left out of this cluster", counted_cells.LEFT_OUT, summary.clusters),
         ("Counted in other clusters", counted_cells.OTHERS, summary.clusters[1:]),
-        ("Leukaemic at diagnosis", counted_cells.COUNTED, summary.diagnosis),
     ]
     spans = [html.Span([html.I(style={"background": c}), name]) for name, c, used in keys if used]
     return html.Div(spans, className="key hint")

@@ -27,7 +27,7 @@ VIEW = View("cells", tuple(f"{side}{plot + 1}" for plot in _PLOTS for side in "x
 def linked_plots(visit: Visit, preparation: Preparation) -> Component:
     names = preparation.version.panel.names
     markers = dict(zip(names, names, strict=True))
-    pairs = usual_pairs([name for name in names if name != "FSC"] or names, len(_PLOTS))
+    pairs = usual_pairs(sorted(names, key=lambda name: name == "FSC"), len(_PLOTS))
     plots = [
         ui.stack(
             graph(id=f"cells-{plot}", label=f"Density plot {plot + 1}", height=290),

@@ -26,7 +26,8 @@ def prediction_finding(study: Study) -> Finding | None:
         text = (
             f"Testing a prediction takes {prediction.FEWEST_PATIENTS} named patients with a "
             "positive follow-up and as many with a negative one, by the lab's MRD values. The "
-            f"atlas has {outcomes.patients_with(1)} and {outcomes.patients_with(0)}."
+            f"atlas has {outcomes.patients_with(1)} with a positive one, and "
+            f"{outcomes.patients_with(0)} with a negative."
         )
         return Finding("info", "No MRD prediction", text)
     accuracy = _accuracies(study).get(OWN)

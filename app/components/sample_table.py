@@ -16,6 +16,7 @@ from marrowmap.core.cytometry.sheet_cells import Meaning
 from marrowmap.core.errors import InputError
 from marrowmap.core.store.accounts import Role
 from marrowmap.core.store.base import fetch, now
+from marrowmap.core.store.revisions import signed_reports
 from marrowmap.core.store.samples import Sample
 from marrowmap.workers.tasks import COUNT_COHORT
 
@@ -162,6 +163,11 @@ def register(site: Site) -> None:
     def remove(visit: Visit, _clicks: int, rows: list[Row]) -> None:
         for row in _ticked(rows):
             sample = fetch(visit.db, Sample, row["id"])
+            if signed_reports(visit.db, sample.id):
+                raise InputError(
+                    f"{sample.title} has a signed report, which must stay in sight, so nothing was "
+                    "removed. Correct its details, and amend the report."
+                )
             sample.removed = now()
             visit.record("changed", sample, "removed from its cohort")
             _count_again(visit, sample)

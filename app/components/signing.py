@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import flask
-from dash import Input, State, dcc, html
+from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from marrowmap.app import results
@@ -100,6 +100,7 @@ def register(site: Site) -> None:
         State("sign-comment", "value"),
         State("review-lasso", "data"),
         State(SHOWN, "data"),
+        running=[(Output("sign", "disabled"), True, False)],
     )
     def sign(
         visit: Visit, _clicks: int, comment: str | None, lasso: Any, shown: dict[str, Any]

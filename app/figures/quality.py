@@ -25,8 +25,8 @@ def runs_figure(
     *,
     band: tuple[float, float] | None = None,
 ) -> Figure:
-    """One value a run, by date if all have one. ``titles`` are by sample number, in their order."""
-    dated = all(run.date for run in runs)
+    """One value a run, by date if they have dates. ``titles`` are by sample number, in order."""
+    dated = all(run.date for run in runs) and len({run.date for run in runs}) > 1
     numbers = list(titles)
     looks = zip(cycle(style.CATEGORIES), cycle(style.SYMBOLS))
     traces = []
@@ -48,7 +48,7 @@ def runs_figure(
     shade |= {"fillcolor": style.FAINT, "line": {"width": 0}}
     return style.figure(
         traces,
-        xaxis={"title": {"text": "Date" if dated else "Sample (not all have a date)"}},
+        xaxis={"title": {"text": "Date acquired" if dated else "Sample (no dates to compare)"}},
         yaxis=y_axis,
         shapes=[shade | {"y0": band[0], "y1": band[1]}] if band else [],
         showlegend=True,

@@ -48,7 +48,7 @@ def scatter_figure(
     return style.figure(
         [
             _dots(groups[True], "Both measured", "circle"),
-            _dots(groups[False], "One or both at a limit", "circle-open"),
+            _dots(groups[False], "Not detected by one or both: drawn at the limit", "circle-open"),
         ],
         xaxis=_percent_axis(name, across),
         yaxis=_percent_axis("Our count", up),

@@ -193,7 +193,8 @@ def _adequacy(result: mrd.Result, summary: Summary) -> Component:
     return ui.card(
         "Adequacy",
         *(problems or [html.P(results.ADEQUATE)]),
-        *map(ui.hint, [*summary.warnings, *result.notes]),
+        *(ui.notice("caution", warning) for warning in summary.warnings),
+        *map(ui.hint, result.notes),
     )
 
 

@@ -147,7 +147,7 @@ def _populations(shown: Shown) -> Component:
         "Population",
         "Mean frequency",
         "Each sample",
-        "Cohen's d",
+        "Cohen's d (of logits)",
         "Found again",
         "Review",
     ]

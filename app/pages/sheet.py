@@ -153,7 +153,8 @@ def register(site: Site) -> None:
             refresh()
             return
         if action == "apply":
-            sheets.apply(sheet, sheets.read(visit.db, visit.store.files, sheet))
+            reading = sheets.read(visit.db, visit.store.files, sheet)
+            sheets.apply(visit.db, sheet, reading, visit.user.name)
             COUNT_COHORT.enqueue(visit.db, user=visit.user.name, cohort_id=sheet.cohort_id)
         else:
             sheet.state = SheetState.DISCARDED

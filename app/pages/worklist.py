@@ -120,6 +120,7 @@ def _row(case: Case) -> dict[str, Any]:
     notes = [
         f"Discordant: {wording.listing(case.discordant)}." if case.discordant else "",
         f"{', and '.join(case.stale).capitalize()}." if case.stale else "",
+        case.anachronism,
         "Unlike anything in the atlas." if case.unlike else "",
         case.obstacle if case.state is CaseState.FAILED else "",
         *(result.problems if result else ()),

@@ -57,8 +57,8 @@ def parse_date(text: str, *, day_first: bool | None = None) -> datetime.date | N
     if len(dates := set(readings.values())) > 1:
         one, other = (f"{date.day} {date:%B %Y}" for date in readings.values())
         raise AmbiguousDateError(
-            f"{quoted(text)} could be {one} or {other}. Say whether the day comes first, or "
-            "write dates like 2024-03-31.",
+            f"{quoted(text)} could be {one} or {other}. Write dates like 2024-03-31 or, for a "
+            "whole sheet, say whether the day comes first.",
             example=text.strip(),
         )
     return dates.pop()

@@ -24,7 +24,7 @@ _MEANINGS = {
     Status.POSITIVE: "Residual disease is present, at or above the cut-off.",
     Status.BELOW_CUTOFF: "Residual disease is present and measurable, but under the cut-off.",
     Status.DETECTED: "Leukaemic cells are present, but too few to measure reliably.",
-    Status.INADEQUATE: "Nothing was found, but this sample could hide a positive.",
+    Status.INADEQUATE: "Nothing reached the limit of detection, but a positive could be hidden.",
     Status.NOT_DETECTED: "No residual disease was found, down to the limit of detection.",
 }
 

@@ -164,6 +164,14 @@ class Case:
         return [change for change, happened in changes.items() if happened]
 
     @property
+    def anachronism(self) -> str:
+        """A warning if it is dated before the diagnosis that it is counted against."""
+        diagnosis, date = self.inputs.diagnosis, self.sample.info.date
+        if diagnosis and diagnosis.info.date and date and date < diagnosis.info.date:
+            return f"It is dated before its diagnosis of {diagnosis.info.date}: check both dates."
+        return ""
+
+    @property
     def wants_count(self) -> bool:
         """Whether to count it unasked, which must never undo a person's work."""
         if self.revision is None:

@@ -12,6 +12,7 @@ from marrowmap.core.cytometry.sample_table import Field, table_fields
 from marrowmap.core.cytometry.sheet_matching import Matches, match_files
 from marrowmap.core.cytometry.sheet_preview import Preview
 from marrowmap.core.cytometry.sheets import preview_sheet
+from marrowmap.core.store import audit
 from marrowmap.core.store.base import NUMBERS_NEVER_REUSED, Table
 from marrowmap.core.store.cohorts import Cohort
 from marrowmap.core.store.files import Files
@@ -75,11 +76,22 @@ def read(db: Session, files: Files, sheet: SampleSheet) -> Reading:
     return Reading(preview, samples, matches)
 
 
-def apply(sheet: SampleSheet, reading: Reading, *, only: Collection[Sample] | None = None) -> None:
+def apply(
+    db: Session,
+    sheet: SampleSheet,
+    reading: Reading,
+    user: str,
+    *,
+    only: Collection[Sample] | None = None,
+) -> None:
     sheet.state = SheetState.APPLIED
+    changed = []
     for sample, info in reading.updates().items():
-        if only is None or sample in only:
+        if (only is None or sample in only) and sample.info != info:
             sample.info = info
+            changed.append(sample.id)
+    if changed:
+        audit.record(db, user, "changed", audit.name_samples(changed), f"from sheet {sheet.id}")
 
 
 def cohort_sheets(db: Session, cohort_id: int) -> Sequence[SampleSheet]:
@@ -87,7 +99,7 @@ def cohort_sheets(db: Session, cohort_id: int) -> Sequence[SampleSheet]:
     return db.scalars(query.where(SampleSheet.state != SheetState.DISCARDED)).all()
 
 
-def apply_pending(db: Session, files: Files, cohort_id: int) -> None:
+def apply_pending(db: Session, files: Files, cohort_id: int, user: str) -> None:
     """Look new samples up in the applied sheets, then apply each new sheet that is beyond doubt.
 
     Call it once a batch has all arrived: only then can two files be seen to fit one row.
@@ -96,11 +108,11 @@ def apply_pending(db: Session, files: Files, cohort_id: int) -> None:
     fresh = {sample for sample in cohort_samples(db, cohort_id) if sample.awaits_sheets}
     for sheet in cohort_sheets(db, cohort_id):
         if sheet.state is SheetState.APPLIED and fresh:
-            apply(sheet, read(db, files, sheet), only=fresh)
+            apply(db, sheet, read(db, files, sheet), user, only=fresh)
         elif sheet.state is SheetState.NEW:
             reading = read(db, files, sheet)
             sheet.state = SheetState.WAITING
             if not reading.preview.problems and not reading.overwrites():
-                apply(sheet, reading)
+                apply(db, sheet, reading, user)
     for sample in fresh:
         sample.awaits_sheets = False

@@ -98,6 +98,7 @@ def summarise(db: Session, files: Files, case: Case) -> Summary:
     past, stale = history(db, sample.id), out_of_date(db, files, case)
     patient = revision and revision.examination.patient
     tubes = [timepoint(case.caseload, tube.sample) for tube in case.tubes]
+    cleaning = revision.examination.preparation.warnings if revision else ()
     statuses = [t.result.status for t in tubes if t.result and t.state != CaseState.OUT_OF_DATE]
     settled = len(statuses) == len(tubes) or mrd.Status.POSITIVE in statuses
     return Summary(
@@ -113,7 +114,7 @@ def summarise(db: Session, files: Files, case: Case) -> Summary:
         result=case.result,
         diagnosis=patient.summary if patient else "",
         clusters=_clusters(files, revision, [*past]) if revision else [],
-        warnings=list(revision.examination.preparation.warnings) if revision else [],
+        warnings=list(filter(None, [case.anachronism, *cleaning])),
         agreement=case.opinions,
         sections=second_opinions(db, files, sample) if sample.preparation else [],
         tubes=tubes,

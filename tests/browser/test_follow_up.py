@@ -87,6 +87,14 @@ def test_a_follow_up_goes_from_the_drop_zone_to_a_signed_report(
     assert "replaces report 1" in pdf_text(page, "Report 2")[1]
     assert pdf_text(page, "Report 1")[0] == signed
 
+    number, here = page.url.rpartition("/")[2], page.url
+    page.goto(f"{demo.address}/cohorts/1/samples")
+    page.locator("#samples .ag-body-viewport").evaluate("rows => rows.scrollTop = 1e6")
+    page.locator(f'#samples [row-id="{number}"] input').first.check()
+    page.get_by_role("button", name="Remove ticked rows").click()
+    expect(page.locator("#tray")).to_contain_text("has a signed report")
+    page.goto(here)
+
     page.get_by_role("link", name="Patient", exact=True).click()
     expect(page.get_by_role("heading", name="SIM-001", exact=True)).to_be_visible()
     expect(verdict).to_have_text(found)

@@ -1,5 +1,6 @@
 """A follow-up from its upload to its signed report, through the store and the jobs."""
 
+import datetime
 import hashlib
 import io
 import json
@@ -322,6 +323,12 @@ def test_a_change_under_a_result_makes_it_stale_and_unsignable(lab, change, reas
     assert summary(lab, RELAPSE).stale == [reason]
     with pytest.raises(InputError, match=reason):
         sign(lab, RELAPSE)
+
+
+def test_a_follow_up_dated_before_its_diagnosis_is_pointed_out(lab):
+    assert not any("dated before" in warning for warning in summary(lab, RELAPSE).warnings)
+    correct(lab, RELAPSE, date=datetime.date(2005, 1, 1))
+    assert "dated before its diagnosis" in summary(lab, RELAPSE).warnings[0]
 
 
 def test_late_lab_values_leave_a_report_standing(lab):
