@@ -12,7 +12,7 @@ from marrowmap.core.mrd.mixture import Mixture, refine, seed_mixture
 from marrowmap.core.mrd.normals import Normals
 from marrowmap.core.mrd.phenotype import best_pairs, describe, outline
 from marrowmap.core.mrd.pool import Pool, check_markers, check_size
-from marrowmap.core.mrd.populations import by_size, group
+from marrowmap.core.mrd.populations import by_size, distances, group
 from marrowmap.core.mrd.recovery import Recovery, RecoveryModel, fit_recovery
 from marrowmap.core.mrd.sample import tame
 from marrowmap.core.mrd.saving import Array
@@ -148,7 +148,9 @@ def _clones(leukaemic: Mixture, members: Integers, caught: Mask) -> Integers:
     A group of components that is small, or that the gate hardly sees, cannot be counted alone. It
     joins the group with most cells caught, whose recovery then allows for it.
     """
-    groups = group(leukaemic)
+    # Light components are mostly strays, spread so wide that they would bridge any two clones.
+    heavy = leukaemic[leukaemic.weights >= _LEAST_CLONE]
+    groups = group(heavy)[distances(leukaemic, heavy).argmin(axis=1)]
     sizes = np.bincount(groups[members], minlength=groups.max() + 1)
     seen = np.bincount(groups[members], caught, len(sizes))
     alone = (sizes >= _LEAST_CLONE * len(members)) & (seen >= sizes * caught.mean() / 2)
