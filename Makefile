@@ -16,9 +16,9 @@ demo: .venv/.installed ## Start the dashboard on a simulated cohort
 	$(BIN)/marrowmap serve --demo
 
 test: .venv/.installed ## Run the tests
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
-benchmark: .venv/.installed ## Time every feature beside its peer (half an hour, 40 GB of disk)
+benchmark: .venv/.installed ## Time every feature beside its peer (needs Chromium and 40 GB of disk)
 	$(BIN)/python -m benchmarks
 
 # mypy and import-linter cannot follow setuptools' package-dir, so they read a tree of links.
