@@ -39,14 +39,14 @@ def spanning_tree(centres: Floats, *, masses: Floats | None = None) -> Tree:
     room = np.ones(len(centres)) if masses is None else np.sqrt(masses.max(axis=0))
     room = room / room.mean() + _GAP / 2
     lengths = csr_array((room[edges].sum(axis=1), tuple(edges.T)), shape=costs.shape)
-    positions = _relax(_fan_out(lengths), csgraph.shortest_path(lengths, directed=False), room)
+    along = csgraph.shortest_path(lengths, directed=False)
+    positions = _relax(_fan_out(lengths, along), along, room)
     positions -= (positions.min(axis=0) + positions.max(axis=0)) / 2
     return Tree(edges, 0.5 + positions / np.ptp(positions, axis=0).max())
 
 
-def _fan_out(lengths: csr_array) -> Floats:
+def _fan_out(lengths: csr_array, along: Floats) -> Floats:
     """The equal-angle layout, which has no crossings: each branch gets a wedge for its size."""
-    along = csgraph.shortest_path(lengths, directed=False)
     order, parents = csgraph.breadth_first_order(lengths, along.max(axis=1).argmin(), False)
     sizes = np.ones(len(order))
     for node in order[:0:-1]:

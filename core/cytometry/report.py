@@ -59,5 +59,9 @@ class Report(Frozen):
     acquired: datetime.date | None
 
     @property
+    def simulated(self) -> bool:
+        return "simulated" in (self.instrument or "").casefold()
+
+    @property
     def warnings(self) -> tuple[Flag, ...]:
         return tuple(flag for flag in self.flags if flag.level == "warning")

@@ -91,7 +91,7 @@ def map_cohort(
             [sample.events for sample in cohort.samples], settings, progress=progress
         )
     sources = [Source(sample.info.file, sample.sha256) for sample in cohort.samples]
-    simulated = any("simulated" in (s.report.instrument or "").casefold() for s in cohort.samples)
+    simulated = any(sample.report.simulated for sample in cohort.samples)
     return CohortMap(
         SavedAtlas(atlas, cohort.panel, sources), cohort.sheet, cohort.warnings, simulated
     )

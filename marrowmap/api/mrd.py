@@ -1,6 +1,5 @@
 """Residual disease from files."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
@@ -17,6 +16,7 @@ from marrowmap.core.cytometry.reading import naming
 from marrowmap.core.errors import InputError
 from marrowmap.core.mrd.pool import NO_NORMALS, check_size
 from marrowmap.core.progress import Progress, silent
+from marrowmap.core.provenance import file_sha256
 
 File: TypeAlias = str | PathLike[str]
 
@@ -112,6 +112,6 @@ def _distinct(files: Iterable[File], *, apart_from: list[Path]) -> list[Path]:
     return [by_digest[d] for d in sorted(by_digest.keys() - map(_digest, apart_from))]
 
 
-def _digest(path: Path) -> bytes:
-    with naming(path.name), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def _digest(path: Path) -> str:
+    with naming(path.name):
+        return file_sha256(path)

@@ -94,7 +94,7 @@ def learn_rules(
             examples,
             cohort.panel,
             label=label,
-            simulated=any("simulated" in (e.report.instrument or "").casefold() for e in examples),
+            simulated=any(example.report.simulated for example in examples),
             rounds=rounds,
             seed=seed,
             progress=progress,

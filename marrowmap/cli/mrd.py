@@ -82,8 +82,7 @@ def mrd_command(
         seed=seed,
         progress=options.echo_progress,
     )
-    for flag in count.prepared.report.warnings:
-        click.echo(f"Warning: {file.name}: {flag.text}", err=True)
+    options.echo_warnings(f"{file.name}: {flag.text}" for flag in count.prepared.report.warnings)
     if export:
         _export(file, count, export)
     if as_json:
